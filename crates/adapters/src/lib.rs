@@ -1,0 +1,10 @@
+//! The built-in adapters: one module a format.
+
+pub mod session;
+
+use unhalt_core::Adapter;
+
+/// Harnesses come in the order in which they are preferred for a new session.
+pub fn built_in() -> Vec<Box<dyn Adapter>> {
+    vec![]
+}

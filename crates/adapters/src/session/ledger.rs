@@ -1,0 +1,164 @@
+//! Turns one agent's prompts, calls and results, in order, into its detail.
+//!
+//! It keeps only what is still open and the last word on each file, so its memory does not follow
+//! the transcript's length.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use unhalt_core::text::{KEPT_CHARS, keep};
+use unhalt_core::{Call, Child, Detail, FileEdit, Outcome, Verifier};
+
+use super::verifier::is_verifier;
+
+/// What kind of thing a call does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    /// Runs its input in a shell.
+    Command,
+    /// Changes nothing by itself.
+    Harmless,
+    /// An edit, or a tool of which nothing is known.
+    Changes,
+}
+
+struct OpenCall {
+    id: String,
+    call: Call,
+    /// A new turn has begun since, so the model's next move is made knowing of it.
+    in_earlier_turn: bool,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// Adapters set the plan, the checkout and the like directly.
+    pub detail: Detail,
+    open: Vec<OpenCall>,
+    edits: BTreeMap<PathBuf, FileEdit>,
+    last_call: Option<(String, String)>,
+    verifier_call: Option<String>,
+}
+
+impl Ledger {
+    /// A real prompt, which starts a turn.
+    pub fn prompt(&mut self, text: &str) {
+        self.detail.last_request = keep(text).or(self.detail.last_request.take());
+        self.new_turn();
+    }
+
+    pub fn new_turn(&mut self) {
+        self.detail.refused_calls = 0;
+        self.open.iter_mut().for_each(|open| open.in_earlier_turn = true);
+    }
+
+    /// Text that the model itself wrote.
+    pub fn reply(&mut self, text: &str) {
+        self.open.retain(|open| !open.in_earlier_turn);
+        self.detail.last_reply = keep(text).or(self.detail.last_reply.take());
+    }
+
+    /// The turn ended normally, so nothing is in flight.
+    pub fn settle(&mut self) {
+        self.open.clear();
+    }
+
+    /// A call begins. `input` is its command, its path or else its arguments.
+    pub fn call(&mut self, id: &str, tool: &str, input: &str, effect: Effect) {
+        self.open.retain(|open| !open.in_earlier_turn && open.id != id);
+        let input = keep(input).unwrap_or_default();
+        if effect == Effect::Command && is_verifier(&input) {
+            let verifier =
+                Verifier { command: input.clone(), passed: None, output: None, outdated: false };
+            self.detail.verifier = Some(verifier);
+            self.verifier_call = Some(id.into());
+        }
+        self.last_call = Some((tool.into(), input.clone()));
+        let harmless = effect == Effect::Harmless;
+        let call =
+            Call { tool: tool.into(), input, outcome: Outcome::Unknown, harmless, child: None };
+        self.open.push(OpenCall { id: id.into(), call, in_earlier_turn: false });
+    }
+
+    pub fn open_call(&self, id: &str) -> Option<&Call> {
+        self.open.iter().find(|open| open.id == id).map(|open| &open.call)
+    }
+
+    /// A call's real result. `output` is asked for only if the call is the verifier.
+    pub fn result(&mut self, id: &str, succeeded: bool, output: impl FnOnce() -> String) {
+        self.open.retain(|open| open.id != id);
+        if self.verifier_call.as_deref() == Some(id)
+            && let Some(verifier) = &mut self.detail.verifier
+        {
+            let output = output();
+            let tail =
+                &output[output.ceil_char_boundary(output.len().saturating_sub(KEPT_CHARS))..];
+            (verifier.passed, verifier.output) = (Some(succeeded), keep(tail));
+        }
+    }
+
+    /// The files prove that a call was refused before it started.
+    pub fn refused(&mut self, id: &str) {
+        if let Some(open) = self
+            .open
+            .iter_mut()
+            .find(|open| open.id == id && open.call.outcome != Outcome::NeverRan)
+        {
+            open.call.outcome = Outcome::NeverRan;
+            self.detail.refused_calls += 1;
+        }
+    }
+
+    /// An edit that succeeded. It replaces what was known of that file.
+    pub fn edit(&mut self, edit: FileEdit) {
+        if let Some(verifier) = &mut self.detail.verifier {
+            verifier.outdated = true;
+        }
+        self.edits.insert(edit.path.clone(), edit);
+    }
+
+    /// Takes in a sub-agent, with the detail of its own ledger if its transcript survives.
+    pub fn adopt(&mut self, mut child: Child, work: Option<Detail>) {
+        if let Some(work) = work {
+            child.edited = work.edits.iter().map(|edit| edit.path.clone()).collect();
+            child.last_action = work.packet.last_action;
+            child.last_reply = work.last_reply.or(child.last_reply);
+            child.model = work.model.or(child.model);
+            for edit in work.edits {
+                // Which of two agents wrote a file last is not known here, so neither text is proof.
+                let path = edit.path.clone();
+                let unproven = FileEdit { path: path.clone(), ..FileEdit::default() };
+                self.edits.entry(path).and_modify(|known| *known = unproven).or_insert(edit);
+            }
+            let calls = work
+                .in_flight
+                .into_iter()
+                .map(|call| Call { child: Some(child.id.clone()), ..call });
+            self.detail.in_flight.extend(calls);
+            self.detail.background.extend(work.background);
+            self.detail.checks.extend(work.checks);
+            self.detail.checkout.own_commits.extend(work.checkout.own_commits);
+            self.detail.verifier = self.detail.verifier.take().or(work.verifier);
+        }
+        self.detail.children.push(child);
+    }
+
+    pub fn finish(self) -> Detail {
+        let mut detail = self.detail;
+        detail.in_flight.splice(..0, self.open.into_iter().map(|open| open.call));
+        detail.edits = self.edits.into_values().collect();
+        detail.packet.last_action = self.last_call.map(|(tool, input)| format!("{tool}: {input}"));
+        if let Some(verifier) = &mut detail.verifier {
+            verifier.output = verifier.output.as_deref().map(last_lines);
+        }
+        detail.checkout.watches_head = true;
+        detail
+    }
+}
+
+/// Secrets go before the cut, which could otherwise part one from what marks it as a secret.
+fn last_lines(output: &str) -> String {
+    const LINES: usize = 12;
+    let clean = unhalt_core::text::shown(output, usize::MAX);
+    let lines: Vec<&str> = clean.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(LINES)..].join("\n")
+}

@@ -1,0 +1,111 @@
+//! Reads the cause and the reset time out of an error's wording.
+//!
+//! Only for text that a harness recorded as an error, and only where its structure does not tell.
+
+use unhalt_core::{Cause, Ending, Source, Timestamp, text};
+
+use super::reset_time::reset_time;
+
+/// The first row with a phrase in the text decides. Wrappers mislead ("stream disconnected: rate
+/// limit ..."), and limits advertise credits, so the order matters.
+const WORDINGS: &[(Cause, &[&str])] = &[
+    (Cause::RateLimit, &["not your usage limit"]),
+    (
+        Cause::ContextFull,
+        &[
+            "prompt is too long",
+            "context limit",
+            "context window",
+            "context length",
+            "context_length",
+            "conversation too long",
+            "input is too long",
+            "exceeds the maximum number of tokens",
+        ],
+    ),
+    (
+        Cause::Billing,
+        &[
+            "spend cap",
+            "plan and billing",
+            "credit balance",
+            "out of credits",
+            "insufficient balance",
+            "insufficient_quota",
+        ],
+    ),
+    (
+        Cause::UsageLimit,
+        &[
+            "usage limit",
+            "usage_limit",
+            "usagelimit",
+            "hit your",
+            "out of extra usage",
+            "out of usage",
+            "usage exceeded",
+            "your rate limit resets",
+            "exhausted your",
+            "daily quota",
+            "quota limit",
+            "subscription quota",
+        ],
+    ),
+    (
+        Cause::RateLimit,
+        &[
+            "rate limit",
+            "rate_limit",
+            "too many requests",
+            "resource_exhausted",
+            "resource has been exhausted",
+        ],
+    ),
+    (Cause::UsageLimit, &["limit reached", "limit will reset", "quota"]),
+    (
+        Cause::Auth,
+        &[
+            "/login",
+            "logged in",
+            "api key",
+            "authenticat",
+            "unauthorized",
+            "sign in again",
+            "access token",
+            "oauth token",
+        ],
+    ),
+];
+
+/// The ending for an error recorded `at` that time. An unknown wording is an `api_error`.
+pub fn ending(source: &dyn Source, message: &str, at: Timestamp) -> Ending {
+    ending_with(source, cause(message).unwrap_or(Cause::ApiError), message, at)
+}
+
+/// The same, where the record's structure gives the cause.
+pub fn ending_with(source: &dyn Source, cause: Cause, message: &str, at: Timestamp) -> Ending {
+    Ending {
+        resets_at: cause.is_limit().then(|| reset_time(source, message, at)).flatten(),
+        message: text::keep(message),
+        ..Ending::interrupted(cause)
+    }
+}
+
+pub fn cause(message: &str) -> Option<Cause> {
+    let lower = message.to_lowercase();
+    let worded =
+        WORDINGS.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
+    let mut numbers =
+        lower.split(|c: char| !c.is_alphanumeric()).filter_map(|word| word.parse().ok());
+    worded.map(|(cause, _)| *cause).or_else(|| numbers.find_map(cause_of_status))
+}
+
+/// The HTTP statuses that say more than "an error".
+pub fn cause_of_status(status: u64) -> Option<Cause> {
+    match status {
+        401 => Some(Cause::Auth),
+        402 => Some(Cause::Billing),
+        429 => Some(Cause::RateLimit),
+        _ => None,
+    }
+}

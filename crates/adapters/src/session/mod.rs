@@ -1,0 +1,6 @@
+//! What the harnesses' adapters share.
+
+pub mod ledger;
+pub mod limits;
+pub mod reset_time;
+pub mod verifier;

@@ -1,0 +1,187 @@
+//! Finds when a limit lifts, in the words of its message. No time is better than a guessed one.
+
+use jiff::civil::{Date, Time, Weekday};
+use jiff::tz::{Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
+use unhalt_core::Source;
+
+const CUES: [&str; 3] = ["reset", "try again", "retry"];
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const FILLERS: [&str; 7] = ["at", "on", "in", "after", "and", "about", "today"];
+
+/// `at` is when the message was recorded: a time with no date is its next occurrence after that.
+pub fn reset_time(source: &dyn Source, message: &str, at: Timestamp) -> Option<Timestamp> {
+    if let Some((_, seconds)) = message.rsplit_once('|')
+        && let Ok(seconds) = seconds.trim().parse()
+    {
+        return Timestamp::from_second(seconds).ok();
+    }
+    let lower = message.to_ascii_lowercase();
+    CUES.iter().flat_map(|cue| lower.match_indices(cue)).find_map(|(start, cue)| {
+        let rest = message[start + cue.len()..].trim_start_matches(char::is_alphabetic);
+        let words = rest.split(|c: char| c.is_whitespace() || "(),[]\"".contains(c));
+        let words: Vec<&str> = words
+            .map(|word| word.trim_matches(['.', ':']))
+            .filter(|word| !word.is_empty())
+            .take(16)
+            .collect();
+        delay(&words)
+            .and_then(|delay| at.checked_add(delay).ok())
+            .or_else(|| clock_time(source, &words, at))
+    })
+}
+
+/// `in 2 days 17 hours`, `after 8h44m7s`, `in 14.036s`: the longest start that is a duration.
+fn delay(words: &[&str]) -> Option<SignedDuration> {
+    let words: Vec<&str> = words.iter().copied().filter(|word| !FILLERS.contains(word)).collect();
+    (1..=words.len()).rev().find_map(|count| {
+        let text = words[..count].join(" ");
+        let span: jiff::Span = Some(text).filter(|text| !text.contains(':'))?.parse().ok()?;
+        span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()
+    })
+}
+
+#[derive(Default)]
+struct Stated {
+    year: Option<i16>,
+    month: Option<i8>,
+    day: Option<i8>,
+    weekday: Option<Weekday>,
+    tomorrow: bool,
+    time: Option<Time>,
+}
+
+/// `Jan 5th, 2027 8:19 PM`, `Mon 12:00am (Asia/Tokyo)`, `2027-01-03 00:00 UTC`.
+fn clock_time(source: &dyn Source, words: &[&str], at: Timestamp) -> Option<Timestamp> {
+    let mut stated = Stated::default();
+    let mut words = words.iter().copied().peekable();
+    while stated.time.is_none() {
+        let word = words.next()?;
+        if let Ok(instant) = word.parse() {
+            return Some(instant);
+        }
+        let half =
+            words.next_if(|next| ["am", "pm"].iter().any(|half| next.eq_ignore_ascii_case(half)));
+        stated.take(&format!("{word}{}", half.unwrap_or_default()).to_ascii_lowercase())?;
+    }
+    let zone = match words.next() {
+        Some(name) if name.contains('/') && !name.contains(':') => source.zone(Some(name))?,
+        name => name.and_then(fixed_zone).or_else(|| source.zone(None))?,
+    };
+    stated.first_after(at, &zone)
+}
+
+impl Stated {
+    /// `None` for a word that is no part of a time.
+    fn take(&mut self, word: &str) -> Option<()> {
+        let named = |names: &[&str]| {
+            names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
+        };
+        if let Some(time) = time_of_day(word) {
+            self.time = Some(time);
+        } else if let Some(month) = named(&MONTHS) {
+            self.month = Some(month as i8 + 1);
+        } else if let Some(weekday) = named(&WEEKDAYS) {
+            self.weekday = Weekday::from_monday_zero_offset(weekday as i8).ok();
+        } else if let Ok(date) = word.parse::<Date>() {
+            (self.year, self.month, self.day) =
+                (Some(date.year()), Some(date.month()), Some(date.day()));
+        } else if word == "tomorrow" {
+            self.tomorrow = true;
+        } else if !FILLERS.contains(&word) {
+            match word.trim_end_matches(char::is_alphabetic).parse().ok()? {
+                day @ 1..=31 => self.day = Some(day as i8),
+                year => self.year = Some(year),
+            }
+        }
+        Some(())
+    }
+
+    fn first_after(&self, at: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+        let today = zone.to_datetime(at).date();
+        let instant = |date: Date| zone.to_timestamp(date.to_datetime(self.time?)).ok();
+        if let (Some(month), Some(day)) = (self.month, self.day) {
+            let in_year = |year| Date::new(year, month, day).ok();
+            let coming =
+                (today.year()..=today.year() + 1).filter_map(in_year).find(|date| *date >= today);
+            return instant(self.year.map_or(coming, in_year)?);
+        }
+        // Messages drop the seconds, so a time in the record's own minute is still today's.
+        let earliest = at.checked_sub(SignedDuration::from_mins(1)).ok()?;
+        let days = today.series(jiff::Span::new().days(1)).skip(self.tomorrow.into()).take(8);
+        days.filter(|date| self.weekday.is_none_or(|weekday| date.weekday() == weekday))
+            .filter_map(instant)
+            .find(|instant| *instant > earliest)
+    }
+}
+
+/// `5am`, `3:45pm`, `00:00`.
+fn time_of_day(word: &str) -> Option<Time> {
+    let digits = word.trim_end_matches(['a', 'p', 'm']);
+    let mut parts = digits.split(':').map(|part| part.parse::<i8>().ok());
+    let (hour, minute) = (parts.next()??, parts.next());
+    let hour = match &word[digits.len()..] {
+        "am" => hour % 12,
+        "pm" => hour % 12 + 12,
+        "" if minute.is_some() => hour,
+        _ => return None,
+    };
+    Time::new(hour, minute.unwrap_or(Some(0))?, 0, 0).ok()
+}
+
+/// `UTC`, `GMT-3`, `GMT+5:30`.
+fn fixed_zone(name: &str) -> Option<TimeZone> {
+    let offset = name.strip_prefix("UTC").or(name.strip_prefix("GMT"))?;
+    let (hours, minutes) = offset.split_once(':').unwrap_or((offset, "0"));
+    let hours: i8 = if hours.is_empty() { 0 } else { hours.parse().ok()? };
+    let minutes =
+        i32::from(minutes.parse::<u8>().ok()?) * if offset.starts_with('-') { -1 } else { 1 };
+    Offset::from_seconds((i32::from(hours) * 60 + minutes) * 60).ok().map(TimeZone::fixed)
+}
+
+#[cfg(test)]
+mod tests {
+    use unhalt_core::memory::MemorySource;
+
+    use super::reset_time;
+
+    #[test]
+    fn each_spelling_counts_from_the_record() {
+        let saturday = "2026-12-26T17:05:12Z".parse().unwrap();
+        for (message, expected) in [
+            ("limit reached|1798920000", Some("2027-01-02T20:00:00Z")),
+            ("resets 6:30pm", Some("2026-12-26T18:30:00Z")),
+            ("resets 12am.", Some("2026-12-27T00:00:00Z")),
+            ("resets 5:05pm", Some("2026-12-26T17:05:00Z")),
+            ("resets Saturday 9am", Some("2027-01-02T09:00:00Z")),
+            ("resets Jan 1 at 9pm (UTC)", Some("2027-01-01T21:00:00Z")),
+            ("try again at Feb 2nd, 2028 8:19 PM.", Some("2028-02-02T20:19:00Z")),
+            ("Access resets at 11:15 PM GMT+5:30.", Some("2026-12-26T17:45:00Z")),
+            ("(resets 2026-12-28 00:00 UTC)", Some("2026-12-28T00:00:00Z")),
+            ("try again in 1 day 2 hours and 3 minutes. Sorry", Some("2026-12-27T19:08:12Z")),
+            ("will reset after 1h2m3s.", Some("2026-12-26T18:07:15Z")),
+            ("[retrying in 2m 8s attempt #1]", Some("2026-12-26T17:07:20Z")),
+            ("resets 9pm (Mars/Olympus)", None),
+            ("wait for limits to reset (every 5h)", None),
+            ("Try again later.", None),
+        ] {
+            let found = reset_time(&MemorySource::default(), message, saturday);
+            assert_eq!(found, expected.map(|time| time.parse().unwrap()), "{message}");
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! How a run goes on, as data for the engine to act on.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Edit, words};
+
+words! {
+    /// What an agent may do unasked, in terms that every harness has. Narrowest first.
+    Access {
+        ReadOnly = "read-only",
+        /// Edits and commands need approval.
+        Ask = "ask",
+        /// Files in the project may be edited.
+        Edit = "edit",
+        Bypass = "bypass",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Permissions {
+    /// The widest access that is no wider than `native`.
+    pub access: Access,
+    /// The mode in its harness's own words. It is handed back to that harness only.
+    #[serde(default)]
+    pub native: Option<String>,
+}
+
+/// New limits for a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Lift {
+    pub max_iterations: Option<u64>,
+    pub timeout_minutes: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Request {
+    /// Where the command will start.
+    pub dir: PathBuf,
+    pub headless: bool,
+    /// The mode to pass. With `None`, the harness's configuration decides.
+    pub permissions: Option<Permissions>,
+    /// A private file that will hold the brief.
+    pub brief_file: PathBuf,
+    /// An unused UUID, for a harness that lets its caller name a new session.
+    pub new_session_id: String,
+    /// The user's own words for the harness, which go among its options.
+    pub extra_args: Vec<String>,
+    pub lift: Lift,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Resumption {
+    /// Changes to the run's own files, made just before the launch.
+    pub edits: Vec<Edit>,
+    pub via: Via,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    /// A new session that is given the brief, in the user's preferred harness.
+    #[default]
+    NewSession,
+    /// A new session in this harness, the only one that can do the work.
+    NewSessionIn(String),
+    /// The session with this whole id.
+    Session(String),
+    Command(Launch),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Launch {
+    /// Built from constants and validated ids, never from a file's text. No shell sees it.
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub brief: Delivery,
+    /// The command starts a session whose native id is the request's `new_session_id`.
+    pub names_session: bool,
+}
+
+/// How the brief reaches the agent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// The command is no agent, and takes neither a brief nor a permission mode.
+    #[default]
+    None,
+    Stdin,
+    /// The command line names the request's `brief_file`.
+    File,
+    /// No safe way exists, so the user is asked to type this line.
+    Typed(String),
+}
+
+/// Whether an id from a file is safe as one word of a command line and as one part of a path.
+pub fn is_plain_id(id: &str) -> bool {
+    id.len() <= 128
+        && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+}

@@ -1,0 +1,126 @@
+//! Cutting and cleaning text that came from a file.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+
+/// How much of one text an adapter keeps. It is more than any output shows, so a secret that this
+/// cut leaves unrecognisable is cut off again later.
+pub const KEPT_CHARS: usize = 16_000;
+
+/// Drops a byte order mark and turns CRLF into LF.
+pub fn normalize(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
+
+/// The part of a prompt, a command or a reply that is worth keeping; `None` if it is blank.
+pub fn keep(text: &str) -> Option<String> {
+    let text = text.trim();
+    (!text.is_empty()).then(|| clip(text, KEPT_CHARS).into_owned())
+}
+
+/// At most `limit` characters, the last of them an ellipsis if any were cut.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let mut starts = text.char_indices().map(|(start, _)| start).skip(limit.saturating_sub(1));
+    match (starts.next(), starts.next()) {
+        (Some(cut), Some(_)) => format!("{}…", &text[..cut]).into(),
+        _ => text.into(),
+    }
+}
+
+/// The text with each run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The text as it may be shown: no secrets, no control characters, at most `limit` characters.
+pub fn shown(text: &str, limit: usize) -> String {
+    let printable = printable(text);
+    clip(&crate::redact::redact(&printable), limit).into_owned()
+}
+
+/// A short quotation on one line, as it may be shown.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    clip(&one_line(&shown(text, KEPT_CHARS / 2)), limit).into_owned()
+}
+
+/// The text without escape sequences, controls and direction overrides. Lines and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let hidden = |c: char| {
+        c.is_control() && !matches!(c, '\n' | '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(hidden) {
+        return text.into();
+    }
+    let mut clean = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        if c == '\u{1b}' && chars.next_if_eq(&'[').is_some() {
+            while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
+            chars.next_if(|c| ('@'..='~').contains(c));
+        } else if !hidden(c) {
+            clean.push(c);
+        }
+    }
+    clean.into()
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first `limit` items, and how many more there are.
+pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
+    let mut items = items.into_iter();
+    let named: Vec<String> = items.by_ref().take(limit).map(|item| item.as_ref().into()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+/// The time between two instants, roughly: `40s`, `12m`, `3h`, `5d`.
+pub fn span(from: Timestamp, to: Timestamp) -> String {
+    match (to.as_second() - from.as_second()).max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..7_200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3_600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clip_counts_characters_and_marks_the_cut() {
+        assert_eq!(clip("größe", 5), "größe");
+        assert_eq!(clip("größer", 5), "größ…");
+    }
+
+    #[test]
+    fn escapes_never_survive() {
+        assert_eq!(
+            printable("a\x1b[1;31mred\x1b[0m\r\n\x1b]0;x\x07\u{9b}\u{202e}b"),
+            "ared\n]0;xb"
+        );
+    }
+
+    #[test]
+    fn a_secret_is_redacted_before_it_is_cut() {
+        let text = format!("use ghp_{}", "a1B2".repeat(9));
+        assert_eq!(excerpt(&text, 20), "use [redacted]");
+    }
+
+    #[test]
+    fn a_list_says_how_much_it_left_out() {
+        assert_eq!(list(["a", "b", "c"], 2), "a, b and 1 more");
+        assert_eq!(list(["a", "b"], 2), "a, b");
+    }
+}

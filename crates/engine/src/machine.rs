@@ -1,0 +1,93 @@
+//! What every command works with: the environment, the clock, the files and the adapters.
+
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use unhalt_core::{Adapter, Context, Environment, Info, Source};
+
+use crate::disk::Disk;
+use crate::{Error, ErrorKind, Result};
+
+/// unhalt's own folders for this user.
+#[derive(Clone, Debug)]
+pub struct Dirs {
+    pub config: PathBuf,
+    pub cache: PathBuf,
+    pub state: PathBuf,
+}
+
+impl Dirs {
+    /// The XDG layout on every system, as the harnesses have it.
+    pub fn of(env: &Environment) -> Self {
+        let dir = |variable, default| env.folder(variable, default).join("unhalt");
+        Self {
+            config: dir("XDG_CONFIG_HOME", ".config"),
+            cache: dir("XDG_CACHE_HOME", ".cache"),
+            state: dir("XDG_STATE_HOME", ".local/state"),
+        }
+    }
+}
+
+pub struct Format {
+    pub info: Info,
+    pub adapter: Box<dyn Adapter>,
+}
+
+pub struct Machine {
+    pub env: Environment,
+    pub dirs: Dirs,
+    pub disk: Disk,
+    pub formats: Vec<Format>,
+    /// How far `UNHALT_NOW` sets the clock from the system's.
+    clock_shift: SignedDuration,
+}
+
+impl Machine {
+    pub fn new(env: Environment, adapters: Vec<Box<dyn Adapter>>) -> Result<Self> {
+        let clock_shift = match env.variable("UNHALT_NOW") {
+            Some(text) => Timestamp::now().duration_until(text.parse().map_err(|error| {
+                Error::new(ErrorKind::Usage, format!("UNHALT_NOW is no time: {error}"))
+                    .hint("Write it as 2027-01-02T15:00:00Z, or unset it.")
+            })?),
+            None => SignedDuration::ZERO,
+        };
+        let formats =
+            adapters.into_iter().map(|adapter| Format { info: adapter.info(), adapter }).collect();
+        Ok(Self { dirs: Dirs::of(&env), env, disk: Disk::default(), formats, clock_shift })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now() + self.clock_shift
+    }
+
+    pub fn source(&self) -> &dyn Source {
+        &self.disk
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context { source: &self.disk, env: &self.env, now: self.now() }
+    }
+
+    pub fn format(&self, name: &str) -> Result<&Format> {
+        self.formats.iter().find(|format| format.info.name == name).ok_or_else(|| {
+            let known: Vec<&str> = self.formats.iter().map(|format| &*format.info.name).collect();
+            Error::new(ErrorKind::Usage, format!("There is no harness `{name}`."))
+                .hint(format!("Choose one of: {}.", known.join(", ")))
+        })
+    }
+
+    /// The harness whose agent is running this command, if one is.
+    pub fn calling_harness(&self) -> Option<&Format> {
+        let is_set = |name: &String| self.env.variable(name).is_some();
+        self.formats.iter().find(|format| format.info.inner_variables.iter().any(is_set))
+    }
+}
+
+/// This process's own environment.
+pub fn environment() -> Result<Environment> {
+    let home = std::env::home_dir()
+        .ok_or_else(|| Error::failed("There is no home folder.").hint("Set HOME."))?;
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    Ok(Environment { home, variables: variables.collect() })
+}

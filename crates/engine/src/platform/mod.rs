@@ -1,0 +1,5 @@
+//! All code that differs between operating systems.
+
+mod files;
+
+pub use files::*;
