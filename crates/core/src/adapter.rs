@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Detail, Launch, Report, Request, Result, Resumption, Run, Source, Summary};
+use crate::{Detail, Launch, Report, Request, Result, Resumption, Run, Source, StateFile, Summary};
 
 /// Reads one format. An adapter sees files only through its [`Context`] and changes nothing
 /// itself: edits, signs of life and commands are returned as data.
@@ -39,6 +39,11 @@ pub trait Adapter: Send + Sync {
 
     /// The command for a new session; `None` unless this is a harness.
     fn start(&self, _cx: &Context, _request: &Request) -> Result<Option<Launch>> {
+        Ok(None)
+    }
+
+    /// The run in a text from anywhere, whatever its name; `None` unless it is in this format.
+    fn parse(&self, _cx: &Context, _file: &StateFile) -> Result<Option<Run>> {
         Ok(None)
     }
 

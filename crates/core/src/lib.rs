@@ -14,6 +14,7 @@ pub mod redact;
 pub mod report;
 pub mod sign;
 pub mod source;
+pub mod state_file;
 pub mod summary;
 pub mod text;
 
@@ -31,6 +32,7 @@ pub use packet::Packet;
 pub use report::{Listing, Report};
 pub use sign::{Activity, Sign};
 pub use source::{Entry, FileKind, Problem, ReadAt, Result, Source, Stat};
+pub use state_file::StateFile;
 pub use summary::{Cause, Ending, Progress, State, Summary};
 
 /// Defines an enum whose variants each have one word, in JSON and in text alike.

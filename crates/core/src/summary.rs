@@ -144,6 +144,9 @@ pub struct Summary {
     /// This file would take over any session that starts in `dir`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub captures_sessions: bool,
+    /// The run fails if a file that it did not make appears in its repository's worktrees.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refuses_stray_files: bool,
     /// The adapter's own notes, handed back to `link` and `inspect`. Never shown.
     #[serde(skip_serializing_if = "serde_json::Value::is_null")]
     pub private: serde_json::Value,

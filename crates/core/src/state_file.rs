@@ -1,0 +1,65 @@
+//! What the adapters of state files share.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+use crate::{Result, Source, Summary};
+
+/// The native id of a file that has none of its own: `name` and a short hash of its real path.
+pub fn native_id(source: &dyn Source, name: &str, path: &Path) -> String {
+    let hash = Sha256::digest(source.real_path(path).as_os_str().as_encoded_bytes());
+    format!("{name}-{:08x}", u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]))
+}
+
+/// The text of a state file, which may also have come from standard input.
+#[derive(Clone, Debug, Default)]
+pub struct StateFile {
+    pub path: PathBuf,
+    /// The folder in which its work is done.
+    pub dir: PathBuf,
+    pub modified: Timestamp,
+    /// With no byte order mark, and with LF line ends.
+    pub text: String,
+}
+
+impl StateFile {
+    /// Reads the file at `path`, which lies `depth` folders below the one that it speaks of.
+    pub fn read(source: &dyn Source, path: &Path, depth: usize) -> Result<Self> {
+        Ok(Self {
+            text: source.text(path)?,
+            modified: source.stat(path).map(|stat| stat.modified).unwrap_or_default(),
+            dir: path.ancestors().nth(depth + 1).unwrap_or(path).to_owned(),
+            path: path.to_owned(),
+        })
+    }
+
+    /// A summary with the id, place and time filled in; the state is still `unknown`.
+    pub fn summary(&self, source: &dyn Source, name: &str) -> Summary {
+        Summary {
+            native_id: native_id(source, name, &self.path),
+            path: self.path.clone(),
+            dir: self.dir.clone(),
+            updated_at: self.modified,
+            ..Summary::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::MemorySource;
+
+    #[test]
+    fn the_same_file_in_two_projects_has_two_ids() {
+        let source = MemorySource::default().with("/a/.x/f", "").with("/b/.x/f", "");
+        let summary =
+            |path| StateFile::read(&source, Path::new(path), 1).unwrap().summary(&source, "loop");
+        let (a, b) = (summary("/a/.x/f"), summary("/b/.x/f"));
+        assert_eq!(a.dir, Path::new("/a"));
+        assert_eq!(a.native_id.len(), "loop-12345678".len());
+        assert_ne!(a.native_id, b.native_id);
+    }
+}
