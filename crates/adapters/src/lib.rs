@@ -1,6 +1,7 @@
 //! The built-in adapters: one module a format.
 
 pub mod session;
+pub mod state_file;
 
 use unhalt_core::Adapter;
 
