@@ -8,6 +8,7 @@ pub mod error;
 pub mod machine;
 pub mod platform;
 pub mod project;
+pub mod store;
 
 pub use error::{Error, ErrorKind, Result};
 pub use machine::Machine;

@@ -1,0 +1,144 @@
+//! A change to files: recorded with what it replaces, and then carried out.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use unhalt_core::source::At;
+
+use super::Store;
+use super::batch::{self, Batch};
+use super::content::Content;
+use super::packs::Version;
+use super::records::{Record, any_path};
+use crate::{Error, Result};
+
+/// What one command did. Its paths are relative to the store's base.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub label: String,
+    pub at: Timestamp,
+    /// Where the command ran.
+    #[serde(with = "any_path")]
+    pub worktree: PathBuf,
+    pub files: Vec<Step>,
+    /// The folders that it made, outermost first.
+    pub folders: Vec<Folder>,
+}
+
+/// One file's change; `None` is no file.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Step {
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Folder(#[serde(with = "any_path")] pub PathBuf);
+
+impl Record for Change {
+    const FOLDER: &str = "changes";
+
+    fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.files.iter().flat_map(|step| step.before.iter().chain(&step.after))
+    }
+}
+
+/// A step whose content is still in memory, at a real path.
+pub struct Wish {
+    pub path: PathBuf,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+}
+
+impl Store {
+    pub(super) fn grant(
+        &self,
+        label: &str,
+        wishes: Vec<Wish>,
+        folders: Vec<PathBuf>,
+    ) -> Result<()> {
+        let mut packer = self.packer()?;
+        let mut files = Vec::new();
+        for Wish { path, before, after } in wishes {
+            let before = packer.keep_any(before.as_ref())?;
+            let after = packer.keep_any(after.as_ref())?;
+            files.push(Step { path: self.relative(&path), before, after });
+        }
+        packer.finish()?;
+        files.retain(|step| step.before != step.after);
+        self.carry_out(&self.change(label, files, &folders))
+    }
+
+    /// A change that also makes `folders`, and those that its files need.
+    pub(super) fn change(&self, label: &str, files: Vec<Step>, folders: &[PathBuf]) -> Change {
+        let written = files.iter().filter(|step| step.after.is_some());
+        let needed = written.filter_map(|step| step.path.parent());
+        let mut missing = BTreeSet::new();
+        for folder in needed.chain(folders.iter().map(PathBuf::as_path)) {
+            let folder = self.base.join(folder);
+            let new = folder.ancestors().take_while(|folder| !folder.is_dir());
+            missing.extend(new.map(|folder| Folder(self.relative(folder))));
+        }
+        let folders = missing.into_iter().collect();
+        Change { label: label.into(), at: self.now(), worktree: self.here(), files, folders }
+    }
+
+    pub(super) fn carry_out(&self, change: &Change) -> Result<()> {
+        if change.files.is_empty() && change.folders.is_empty() {
+            return Ok(());
+        }
+        let mut batch = self.stage(&change.files)?;
+        change.folders.iter().for_each(|folder| batch.make_folder(&self.base.join(&folder.0)));
+        let record = self.record_path::<Change>(self.add_record(change)?);
+        // This comes last, to leave an editor the least time in which to save unnoticed.
+        if let Err(refusal) = self.ensure_unchanged(&change.files) {
+            return batch::remove(&record).and(Err(refusal));
+        }
+        batch.commit().map_err(|error| error.hint("`unhalt undo` reverts the part that was done."))
+    }
+
+    /// Makes the steps ready, and changes nothing yet.
+    pub(super) fn stage(&self, steps: &[Step]) -> Result<Batch> {
+        let mut batch = Batch::default();
+        for step in steps {
+            let path = self.base.join(&step.path);
+            match &step.after {
+                Some(after) => batch.put(&path, after.kind, &self.unpack(&after.blob)?)?,
+                None => batch.remove(&path),
+            }
+        }
+        batch.flush()?;
+        Ok(batch)
+    }
+
+    pub(super) fn ensure_unchanged(&self, steps: &[Step]) -> Result<()> {
+        for step in steps {
+            let path = self.base.join(&step.path);
+            if !is_same(&step.before, &Content::read(&path).at(&path)?) {
+                return Err(changed_meanwhile(&path));
+            }
+        }
+        Ok(())
+    }
+
+    /// The command's worktree, as records hold it.
+    pub(super) fn here(&self) -> PathBuf {
+        self.worktree.as_deref().map(|worktree| self.relative(worktree)).unwrap_or_default()
+    }
+}
+
+pub fn is_same(version: &Option<Version>, content: &Option<Content>) -> bool {
+    match (version, content) {
+        (Some(version), Some(content)) => version.holds(content),
+        (version, content) => version.is_none() && content.is_none(),
+    }
+}
+
+pub fn changed_meanwhile(path: &Path) -> Error {
+    Error::failed(format!("{} has changed since it was read.", path.display()))
+        .hint("Nothing was written. Run the command again.")
+}

@@ -1,0 +1,106 @@
+//! Numbered JSON files, each written once: the snapshots and the changes.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use unhalt_core::source::At;
+
+use super::batch::write_private;
+use super::change::Change;
+use super::packs::{Blob, Version};
+use super::{Store, read_if_there};
+use crate::{Error, Result};
+
+pub trait Record: Serialize + DeserializeOwned {
+    const FOLDER: &str;
+
+    /// All the content that it needs.
+    fn versions(&self) -> impl Iterator<Item = &Version>;
+}
+
+impl Store {
+    /// The numbers that name a folder's files, highest first.
+    pub(super) fn numbers(&self, folder: &str, suffix: &str) -> Vec<u64> {
+        let entries = fs::read_dir(self.dir.join(folder)).into_iter().flatten().flatten();
+        let mut numbers: Vec<u64> = entries
+            .filter_map(|entry| entry.file_name().to_str()?.strip_suffix(suffix)?.parse().ok())
+            .collect();
+        numbers.sort_unstable_by(|a, b| b.cmp(a));
+        numbers
+    }
+
+    /// Newest first, each read only when it is asked for.
+    pub(super) fn records<R: Record>(&self) -> impl Iterator<Item = (u64, Result<R>)> {
+        let numbers = self.numbers(R::FOLDER, ".json").into_iter();
+        numbers.filter_map(|number| Some((number, self.record(number).transpose()?)))
+    }
+
+    pub(super) fn record<R: Record>(&self, number: u64) -> Result<Option<R>> {
+        read_json(self.record_path::<R>(number))
+    }
+
+    pub(super) fn add_record<R: Record>(&self, record: &R) -> Result<u64> {
+        self.open_dir(R::FOLDER)?;
+        let last = self.numbers(R::FOLDER, ".json").first().copied();
+        let number = last.map_or(1, |last| last.saturating_add(1));
+        let path = self.record_path::<R>(number);
+        write_private(&path, &serde_json::to_vec(record).at(&path)?)?;
+        Ok(number)
+    }
+
+    pub(super) fn record_path<R: Record>(&self, number: u64) -> PathBuf {
+        self.dir.join(R::FOLDER).join(format!("{number}.json"))
+    }
+
+    /// Every blob that a readable record names.
+    pub(super) fn blobs(&self) -> Vec<Blob> {
+        self.blobs_of::<Change>()
+    }
+
+    fn blobs_of<R: Record>(&self) -> Vec<Blob> {
+        let mut blobs = Vec::new();
+        for record in self.records::<R>().filter_map(|(_, record)| record.ok()) {
+            blobs.extend(record.versions().map(|version| version.blob.clone()));
+        }
+        blobs
+    }
+}
+
+pub fn read_json<T: DeserializeOwned>(path: PathBuf) -> Result<Option<T>> {
+    let parsed = read_if_there(&path)?.map(|bytes| serde_json::from_slice(&bytes));
+    parsed.transpose().map_err(|error| {
+        Error::failed(format!("The store's file {} is damaged: {error}.", path.display()))
+            .hint("Remove that file; the rest of the store stays.")
+    })
+}
+
+/// A path in JSON: a string, unless it is not Unicode.
+pub mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Written {
+        Text(String),
+        Raw(OsString),
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        match path.to_str() {
+            Some(text) => text.serialize(serializer),
+            None => path.as_os_str().serialize(serializer),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        Ok(match Written::deserialize(deserializer)? {
+            Written::Text(text) => text.into(),
+            Written::Raw(raw) => raw.into(),
+        })
+    }
+}
