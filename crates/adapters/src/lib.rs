@@ -1,5 +1,6 @@
 //! The built-in adapters: one module a format.
 
+pub mod claude_code;
 pub mod session;
 pub mod state_file;
 
@@ -7,5 +8,5 @@ use unhalt_core::Adapter;
 
 /// Harnesses come in the order in which they are preferred for a new session.
 pub fn built_in() -> Vec<Box<dyn Adapter>> {
-    vec![]
+    vec![Box::new(claude_code::ClaudeCode)]
 }

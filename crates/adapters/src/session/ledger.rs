@@ -42,8 +42,13 @@ pub struct Ledger {
 impl Ledger {
     /// A real prompt, which starts a turn.
     pub fn prompt(&mut self, text: &str) {
-        self.detail.last_request = keep(text).or(self.detail.last_request.take());
+        self.request(text);
         self.new_turn();
+    }
+
+    /// A real prompt that joins the turn under way.
+    pub fn request(&mut self, text: &str) {
+        self.detail.last_request = keep(text).or(self.detail.last_request.take());
     }
 
     pub fn new_turn(&mut self) {
@@ -83,9 +88,14 @@ impl Ledger {
         self.open.iter().find(|open| open.id == id).map(|open| &open.call)
     }
 
+    /// A call is over with no word on its success, as when a command moves to the background.
+    pub fn close(&mut self, id: &str) {
+        self.open.retain(|open| open.id != id);
+    }
+
     /// A call's real result. `output` is asked for only if the call is the verifier.
     pub fn result(&mut self, id: &str, succeeded: bool, output: impl FnOnce() -> String) {
-        self.open.retain(|open| open.id != id);
+        self.close(id);
         if self.verifier_call.as_deref() == Some(id)
             && let Some(verifier) = &mut self.detail.verifier
         {

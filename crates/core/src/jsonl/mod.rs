@@ -3,6 +3,7 @@
 //! A torn line, a NUL block or a lone surrogate costs at most its own record.
 
 mod backward;
+mod field;
 mod forward;
 mod repair;
 
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use backward::Backward;
+pub use field::Field;
 pub use forward::Forward;
 
 /// A longer line is skipped and counts as damage.

@@ -1,0 +1,161 @@
+//! The sub-agents that have files beside a session's transcript, and how each of them ended.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use memchr::memmem;
+use serde::Deserialize;
+use unhalt_core::jsonl::Backward;
+use unhalt_core::source::At;
+use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
+
+use super::ends::{Head, Tail, Whose};
+use super::notice::{Notice, Status};
+use super::record::Record;
+
+/// Claude Code's own side requests, which some versions record like sub-agents.
+const SIDE_REQUESTS: [&str; 3] = ["acompact-", "aprompt_suggestion-", "aside_question-"];
+
+pub struct Agent {
+    pub id: String,
+    /// Where its transcript is, or was.
+    pub path: PathBuf,
+    pub ending: Ending,
+    /// `None` if its transcript is gone or empty.
+    pub updated_at: Option<Timestamp>,
+    /// It was cut off in the background, where its parent's turn could end without it.
+    pub left_behind: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    pub agent_type: Option<String>,
+    pub description: Option<String>,
+    pub model: Option<String>,
+    pub tool_use_id: Option<String>,
+    pub request_shape: Option<String>,
+    pub worktree_path: Option<PathBuf>,
+    pub worktree_branch: Option<String>,
+}
+
+impl Meta {
+    pub fn is_background(&self) -> bool {
+        self.request_shape.as_deref() == Some("background")
+    }
+}
+
+impl Agent {
+    /// Judged by its own transcript, since one that was cut off can be reported as completed.
+    pub fn read(source: &dyn Source, id: &str, path: PathBuf) -> Self {
+        let file = source.open(&path).ok();
+        let tail = file.and_then(|file| Tail::read(source, &*file, Whose::SubAgent).ok()?);
+        let updated_at = tail.as_ref().map(|tail| tail.updated_at);
+        let ending = tail.map_or(Ending::interrupted(Cause::Killed), |tail| tail.ending);
+        Self { id: id.into(), path, ending, updated_at, left_behind: false }
+    }
+
+    pub fn is_cut_off(&self) -> bool {
+        self.ending.state == State::Interrupted
+    }
+
+    pub fn meta(&self, source: &dyn Source) -> Meta {
+        source.json(&self.path.with_extension("meta.json")).unwrap_or_default()
+    }
+
+    pub fn head(&self, source: &dyn Source) -> Head {
+        let file = source.open(&self.path).ok();
+        file.and_then(|file| Head::read(&*file, Whose::SubAgent).ok()).unwrap_or_default()
+    }
+
+    /// Adds what its parent last heard of it, where that says more than its own transcript.
+    pub fn hear(&mut self, source: &dyn Source, notice: &Notice) {
+        let says_more = match notice.status {
+            Status::Dismissed => self.is_cut_off(),
+            Status::Failed => self.ending.cause == Some(Cause::Killed),
+            _ => self.updated_at.is_none(),
+        };
+        if says_more {
+            self.ending = notice.ending(source);
+        }
+    }
+}
+
+/// The id in the name of a sub-agent's transcript or meta file.
+pub fn id_in(name: &str) -> Option<&str> {
+    let rest = name.strip_prefix("agent-")?;
+    let id = rest.strip_suffix(".jsonl").or(rest.strip_suffix(".meta.json"))?;
+    (!SIDE_REQUESTS.iter().any(|start| id.starts_with(start))).then_some(id)
+}
+
+pub fn transcript_in(folder: &Path, id: &str) -> PathBuf {
+    folder.join(format!("agent-{id}.jsonl"))
+}
+
+/// The sub-agents of the session whose transcript is `session`.
+pub fn survey(source: &dyn Source, session: &Path) -> Result<Vec<Agent>> {
+    let folder = session.with_extension("").join("subagents");
+    let entries = source.list(&folder);
+    let ids: BTreeSet<&str> = entries.iter().filter_map(|entry| id_in(entry.name())).collect();
+    let mut agents: Vec<Agent> =
+        ids.into_iter().map(|id| Agent::read(source, id, transcript_in(&folder, id))).collect();
+    if !agents.iter().any(Agent::is_cut_off) {
+        return Ok(agents);
+    }
+
+    let metas: Vec<Meta> = agents.iter().map(|agent| agent.meta(source)).collect();
+    let cut_off = agents.iter().filter(|agent| agent.is_cut_off());
+    let notices = last_notices(source, session, cut_off.map(|agent| agent.id.as_str()).collect())?;
+    for (agent, meta) in agents.iter_mut().zip(&metas) {
+        let notice = notices.get(&agent.id);
+        if let Some(notice) = notice {
+            agent.hear(source, notice);
+        }
+        let background =
+            meta.is_background() || notice.is_some_and(|notice| notice.status != Status::Completed);
+        agent.left_behind = background && agent.is_cut_off();
+    }
+    mark_replaced(source, &mut agents, &metas);
+    Ok(agents)
+}
+
+/// Reads the session backwards until it has the last word on each of these sub-agents.
+fn last_notices(
+    source: &dyn Source,
+    session: &Path,
+    mut wanted: Vec<&str>,
+) -> Result<BTreeMap<String, Notice>> {
+    let file = source.open(session)?;
+    let mut lines = Backward::new(&*file);
+    let mut found = BTreeMap::new();
+    while !wanted.is_empty()
+        && let Some(line) = lines.next_line().at(session)?
+    {
+        if wanted.iter().any(|id| memmem::find(line.bytes, id.as_bytes()).is_some())
+            && let Some(record) = line.parse::<Record>()
+        {
+            for notice in Notice::ends(&record).into_iter().chain(Notice::launch(&record)) {
+                wanted.retain(|id| *id != notice.id);
+                found.entry(notice.id.clone()).or_insert(notice);
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// A task that was given out anew, and then finished, is no longer cut off.
+fn mark_replaced(source: &dyn Source, agents: &mut [Agent], metas: &[Meta]) {
+    let mut finished: BTreeMap<&str, Option<Timestamp>> = BTreeMap::new();
+    for (agent, meta) in agents.iter().zip(metas) {
+        if let (State::Finished, Some(title)) = (agent.ending.state, &meta.description) {
+            let started = finished.entry(title).or_default();
+            *started = agent.head(source).prompted_at.max(*started);
+        }
+    }
+    for (agent, meta) in agents.iter_mut().zip(metas).filter(|(agent, _)| agent.is_cut_off()) {
+        let restarted = meta.description.as_deref().and_then(|title| *finished.get(title)?);
+        if restarted.zip(agent.updated_at).is_some_and(|(again, stopped)| again > stopped) {
+            (agent.ending, agent.left_behind) = (State::Superseded.into(), false);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A session's detail: its transcript, its sub-agents' and the files that go with them.
+
+use std::path::Path;
+
+use jiff::SignedDuration;
+use serde_json::Value;
+use unhalt_core::jsonl::Backward;
+use unhalt_core::{Detail, Note, Outcome, Result, Source, Summary, Timestamp};
+
+use super::conversation::Conversation;
+use super::ends::Whose;
+use super::transcript::Transcript;
+use super::{children, folders, owners, tasks};
+
+const DEFAULT_CLEANUP_DAYS: i32 = 30;
+/// Claude Code needs about ten times a transcript's size in memory to resume it.
+const HUGE_BYTES: u64 = 100 << 20;
+
+const REVIVAL: &str = "Call SendMessage with the sub-agent's id as `to`; load that tool with \
+                       ToolSearch first if it is deferred.";
+
+pub fn inspect(source: &dyn Source, run: &Summary) -> Result<Detail> {
+    let config = folders::config_of(&run.path);
+    let mut transcript = Transcript::read(source, &run.path, Whose::Session)?;
+    let revivable = transcript.inline_agents.is_empty();
+    children::adopt_all(source, &run.path, &mut transcript)?;
+
+    let mut conversation = transcript.conversation;
+    let (plan, refused) = (conversation.plan.take(), conversation.refused);
+    let objective = conversation.first_prompt.take();
+    let mut detail = finish(source, conversation);
+    // The two differ where the first prompt was rewound.
+    detail.packet.objective = objective;
+    detail.plan = tasks::saved(source, &run.path).unwrap_or(detail.plan);
+    // Plans and memories are the harness's own notes, not the work.
+    let own_folders = [config.join("plans"), config.join("projects")];
+    detail.edits.retain(|edit| !own_folders.iter().any(|folder| edit.path.starts_with(folder)));
+    detail.revive_with = revivable.then(|| REVIVAL.into());
+    detail.cannot_continue = refused
+        .then(|| "The API refused the conversation itself, and would refuse it again.".to_owned());
+    if let [only] = &mut detail.in_flight[..]
+        && died_asking(source, config, run)
+    {
+        only.outcome = Outcome::NeverRan;
+    }
+
+    if let Some(plan) = plan {
+        let title = if plan.approved { "Approved plan" } else { "Plan, not approved by the user" };
+        detail.notes.push(Note::new(title, plan.text));
+    }
+    if let Some(stat) = source.stat(&run.path) {
+        detail.expires_at = expiry(source, config, stat.modified);
+        detail.notes.extend((stat.len > HUGE_BYTES).then(|| size_note(stat.len)));
+    }
+    Ok(detail)
+}
+
+/// Closes one agent's ledger.
+pub fn finish(source: &dyn Source, conversation: Conversation) -> Detail {
+    let mut detail = conversation.ledger.finish();
+    detail.plan = conversation.tasks.into_plan();
+    let shells = conversation.shells.into_iter().map(|shell| shell.background);
+    detail.background.extend(shells.filter(|shell| {
+        shell.output.as_ref().and_then(|output| has_ended(source, output)) != Some(true)
+    }));
+    detail
+}
+
+/// Whether Claude Code has closed a background command's output with its end.
+fn has_ended(source: &dyn Source, output: &Path) -> Option<bool> {
+    let file = source.open(output).ok()?;
+    let mut lines = Backward::new(&*file);
+    loop {
+        let line = lines.next_line().ok()??;
+        let text = line.bytes.trim_ascii();
+        if !text.is_empty() {
+            let exited = text.starts_with(b"[exited with code ") && text.ends_with(b"]");
+            return Some(exited || text.ends_with(b"[killed]"));
+        }
+    }
+}
+
+/// Whether a permission prompt was on the screen when the session's last record was written.
+fn died_asking(source: &dyn Source, config: &Path, run: &Summary) -> bool {
+    let owners = owners::registered(source, config);
+    let own = owners.iter().filter(|owner| owner.session_id == run.native_id);
+    own.filter_map(owners::Registration::asking_since)
+        .any(|since| run.updated_at.duration_since(since) < SignedDuration::from_secs(1))
+}
+
+fn expiry(source: &dyn Source, config: &Path, modified: Timestamp) -> Option<Timestamp> {
+    let settings: Value = source.json(&config.join("settings.json")).unwrap_or_default();
+    let days = match settings["cleanupPeriodDays"].as_u64() {
+        Some(days) => i32::try_from(days.max(1)).ok()?,
+        None => DEFAULT_CLEANUP_DAYS,
+    };
+    modified.checked_add(SignedDuration::from_hours(24).checked_mul(days)?).ok()
+}
+
+fn size_note(bytes: u64) -> Note {
+    let text = format!(
+        "It has {} MiB, and Claude Code needs about ten times that in memory to load it. \
+         `unhalt resume --fresh` starts from the brief instead.",
+        bytes >> 20
+    );
+    Note::new("Large transcript", text)
+}

@@ -1,0 +1,64 @@
+//! Decides how a session ended, from the ends of its files.
+
+use std::path::Path;
+
+use unhalt_core::source::At;
+use unhalt_core::{Cause, Ending, Progress, Result, Source, State, Summary};
+
+use super::agents::{self, Agent};
+use super::ends::{Head, Tail, Whose};
+use super::lineage::Lineage;
+use super::{folders, owners, tasks};
+
+/// `None` for a transcript in which nothing was asked.
+pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
+    let file = source.open(path)?;
+    let Some(tail) = Tail::read(source, &*file, Whose::Session).at(path)? else { return Ok(None) };
+    let head = Head::read(&*file, Whose::Session).at(path)?;
+    let dir = head.dir.clone().ok_or("no record says where the session worked").at(path)?;
+    let native_id = folders::session_id(path);
+
+    let agents = agents::survey(source, path)?;
+    let progress = tasks::saved(source, path).and_then(|plan| Progress::of(&plan));
+    let ending = match tail.ending.state {
+        State::Finished => unfinished_business(&tail, &agents, progress),
+        _ => None,
+    };
+    let ending = ending.unwrap_or_else(|| tail.ending.clone());
+
+    let cut_off = agents.iter().filter(|agent| agent.is_cut_off()).count() as u64;
+    let total = agents.len() as u64;
+    Ok(Some(Summary {
+        owner: owners::unregistered(native_id, &tail.version),
+        private: Lineage::note(&head, &tail, ending.state),
+        native_id: native_id.into(),
+        path: path.into(),
+        dir,
+        updated_at: agents
+            .iter()
+            .filter_map(|agent| agent.updated_at)
+            .fold(tail.updated_at, Ord::max),
+        ending,
+        objective: head.prompt,
+        progress,
+        during: tail.during,
+        children: (cut_off > 0).then_some(Progress { done: total - cut_off, total: Some(total) }),
+        ..Summary::default()
+    }))
+}
+
+/// What keeps a session from being finished though its last turn ended normally.
+fn unfinished_business(tail: &Tail, agents: &[Agent], tasks: Option<Progress>) -> Option<Ending> {
+    let left_behind = agents.iter().filter(|agent| agent.left_behind).map(|agent| &agent.ending);
+    let last_to_lift = left_behind
+        .max_by_key(|ending| (ending.resets_at, ending.cause.is_some_and(Cause::stalls)));
+    let ended_since = agents.iter().filter(|agent| {
+        agent.ending.state == State::Aborted || agent.updated_at >= Some(tail.stopped_at)
+    });
+    let lost = tail.pending_agents > ended_since.count();
+    let tasks_left = tasks.is_some_and(|tasks| Some(tasks.done) < tasks.total);
+    last_to_lift
+        .cloned()
+        .or(lost.then(|| Ending::interrupted(Cause::Killed)))
+        .or(tasks_left.then(|| State::Open.into()))
+}
