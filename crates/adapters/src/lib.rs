@@ -1,6 +1,11 @@
 //! The built-in adapters: one module a format.
 
 pub mod claude_code;
+pub mod claude_state;
+pub mod handoff;
+mod note;
+pub mod packet;
+pub mod ralph_loop;
 pub mod session;
 pub mod state_file;
 
@@ -8,5 +13,12 @@ use unhalt_core::Adapter;
 
 /// Harnesses come in the order in which they are preferred for a new session.
 pub fn built_in() -> Vec<Box<dyn Adapter>> {
-    vec![Box::new(claude_code::ClaudeCode)]
+    vec![
+        Box::new(claude_code::ClaudeCode),
+        // A text with no name is offered to these in order, so the most lenient comes last.
+        Box::new(ralph_loop::RalphLoop),
+        Box::new(claude_state::ClaudeState),
+        Box::new(packet::PacketFile),
+        Box::new(handoff::Handoff),
+    ]
 }

@@ -2,6 +2,8 @@
 
 pub mod carry;
 pub mod spelling;
+#[cfg(test)]
+pub mod testing;
 
 use std::path::Path;
 

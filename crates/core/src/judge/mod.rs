@@ -111,7 +111,10 @@ pub fn listing(harness: &str, summary: &Summary, owner: &Owner) -> Listing {
 pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
     let Run { summary, detail } = run;
     let mut listing = listing(harness, summary, &facts.owner);
-    listing.progress = listing.progress.or(Progress::of(&detail.plan));
+    // A state file's summary has read all of it, so there a missing progress is meant.
+    if detail.last_request.is_some() {
+        listing.progress = listing.progress.or(Progress::of(&detail.plan));
+    }
     let next_in_plan = [StepStatus::Doing, StepStatus::Todo]
         .iter()
         .find_map(|status| detail.plan.iter().find(|step| step.status == *status));

@@ -1,0 +1,169 @@
+//! `.claude-state.md`: a session's prompt, steps and progress, or else someone's own note.
+
+mod layout;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::path::Path;
+
+use unhalt_core::text::{excerpt, list};
+use unhalt_core::{
+    Adapter, Cause, Check, Checkout, Code, Context, Detail, Ending, FileEdit, Info, Location, Note,
+    Packet, Progress, Report, Result, Run, Scope, Sign, Source, State, StateFile, Step, StepStatus,
+    Summary, Written,
+};
+
+pub use self::layout::{Approval, Saved};
+use crate::note;
+use crate::state_file::carry::{self, Part};
+use crate::state_file::{damaged, read_past_holes, spelling};
+
+pub const NAME: &str = "claude-state";
+pub const FILE: &str = ".claude-state.md";
+/// Holds the branch's name alone.
+const BRANCH_FILE: &str = ".claude-branch";
+const CLASS_NOTE: &str = "Classification";
+const QUESTION_NOTE: &str = "Question that waits for the user";
+
+pub struct ClaudeState;
+
+impl Adapter for ClaudeState {
+    fn info(&self) -> Info {
+        Info::state_file(NAME)
+    }
+
+    fn discover(&self, cx: &Context, scope: &Scope) -> Result<Vec<Location>> {
+        Ok(scope.locate(cx.source, FILE))
+    }
+
+    fn summarize(&self, cx: &Context, location: &Location) -> Result<Vec<Summary>> {
+        Ok(vec![read(cx, StateFile::read(cx.source, &location.path, 0)?).summary])
+    }
+
+    fn inspect(&self, cx: &Context, run: &Summary) -> Result<Detail> {
+        Ok(read(cx, StateFile::read(cx.source, &run.path, 0)?).detail)
+    }
+
+    fn parse(&self, cx: &Context, file: &StateFile) -> Result<Option<Run>> {
+        Ok(Saved::read(&file.text).map(|_| read(cx, file.clone())))
+    }
+
+    fn write(&self, cx: &Context, run: &Report) -> Result<Option<Written>> {
+        let plan = carry::plan(run);
+        let note =
+            |title| run.notes.iter().find(|note| note.title == title).map(|note| note.text.clone());
+        let waiting = run.checks.iter().find(|check| check.code == Code::NeedsApproval);
+        let question = waiting.map(|check| note(QUESTION_NOTE).unwrap_or(check.message.clone()));
+        let done = (1..).zip(&plan).filter(|(_, step)| step.status == StepStatus::Done);
+        let saved = Saved {
+            prompt: run.packet.objective.clone(),
+            class: note(CLASS_NOTE),
+            completed: done.map(|(number, _)| number).collect(),
+            sequence: (1..).zip(plan.into_iter().map(|step| step.step)).collect(),
+            branch: run.branch.clone(),
+            modified: run.edited.clone(),
+            approval: question.map_or(Approval::None, Approval::Pending),
+            ..Saved::default()
+        };
+        let holds =
+            [Part::Field("objective"), Part::Plan, Part::Branch, Part::Edited, Part::Approval];
+        Ok(Some(Written {
+            path: FILE.into(),
+            text: saved.write(cx.now),
+            lost: carry::lost(run, &holds),
+        }))
+    }
+}
+
+/// The branch that is recorded beside the state file at `path`.
+pub fn branch_beside(source: &dyn Source, path: &Path) -> Option<String> {
+    let text = source.text(&path.with_file_name(BRANCH_FILE)).ok();
+    spelling::branch(text.filter(|_| path.ends_with(FILE))?.trim())
+}
+
+fn read(cx: &Context, file: StateFile) -> Run {
+    read_past_holes(file, |file| {
+        let start = file.summary(cx.source, "state");
+        let Some(mut saved) = Saved::read(&file.text) else {
+            let mut run = note::read(&file.text, start);
+            run.detail
+                .checks
+                .extend(file.text.trim().is_empty().then(|| damaged(&file.path, "it is empty")));
+            return run;
+        };
+        saved.branch = saved.branch.or_else(|| branch_beside(cx.source, &file.path));
+        let detail = detail(&saved, &file.path);
+        let ending = match saved.next_step() {
+            // The file is deleted on success, so one with a step left was cut off.
+            Some(_) => Ending::interrupted(Cause::Killed),
+            None if saved.sequence.is_empty() => State::Unknown.into(),
+            None => State::Finished.into(),
+        };
+        let progress = Progress::of(&detail.plan);
+        let summary = Summary {
+            ending,
+            objective: saved.prompt,
+            progress,
+            owner: vec![Sign::Untold],
+            ..start
+        };
+        Run { summary, detail }
+    })
+}
+
+fn detail(saved: &Saved, path: &Path) -> Detail {
+    let status =
+        |number| if saved.completed.contains(number) { StepStatus::Done } else { StepStatus::Todo };
+    let plan = saved
+        .sequence
+        .iter()
+        .map(|(number, step)| Step { step: step.clone(), status: status(number) });
+    let mut checks = Vec::new();
+    let mut notes = Vec::new();
+    match &saved.approval {
+        Approval::Pending(question) => {
+            let asked = if question.is_empty() {
+                String::new()
+            } else {
+                format!(": \"{}\"", excerpt(question, 300))
+            };
+            let message = format!(
+                "It waits for the user's decision{asked}. Record that with `unhalt state save --answer TEXT`."
+            );
+            checks.push(Check::new(Code::NeedsApproval, message));
+            notes.extend((!question.is_empty()).then(|| Note::new(QUESTION_NOTE, question)));
+        }
+        Approval::Settled(remark) => notes.push(Note::new("Last approval", remark)),
+        Approval::None => {}
+    }
+    notes.extend(saved.next_step().map(|(number, step)| {
+        let text = format!(
+            "Continue the sequence from step {number}: {}\nA step is recorded only after its end, so \
+             this one may have run already. Check before repeating it.",
+            excerpt(step, 200)
+        );
+        Note::new("Where to go on", text)
+    }));
+    notes.extend(saved.class.as_ref().map(|class| Note::new(CLASS_NOTE, class)));
+    checks.extend((!saved.faults.is_empty()).then(|| damaged(path, &list(&saved.faults, 5))));
+    Detail {
+        packet: Packet {
+            objective: saved.prompt.clone(),
+            last_action: saved
+                .last_completed()
+                .map(|(number, step)| format!("step {number}: {step}")),
+            ..Packet::default()
+        },
+        plan: plan.collect(),
+        edits: saved
+            .modified
+            .iter()
+            .map(|path| FileEdit { path: path.into(), ..FileEdit::default() })
+            .collect(),
+        checkout: Checkout { branch: saved.branch.clone(), ..Checkout::default() },
+        checks,
+        notes,
+        ..Detail::default()
+    }
+}

@@ -1,0 +1,220 @@
+//! A packet's text: YAML where it parses, and else a field a line.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde_json::Value;
+use unhalt_core::Packet;
+
+use crate::state_file::spelling::{Label, key};
+use crate::state_file::{dedent, indent, lines, map_lines};
+
+/// With fewer fields than this, a Markdown text is about something else.
+pub const LEAST_FIELDS: usize = 3;
+
+/// One field, as it is written.
+struct Entry<'a> {
+    name: &'static str,
+    /// What stands before the name: indentation, or a bullet.
+    prefix: &'a str,
+    /// From the start of its first line to the end of its last.
+    span: Range<usize>,
+    /// Where the text after the colon starts.
+    value_start: usize,
+}
+
+pub struct Document<'a> {
+    text: &'a str,
+    entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Document<'a> {
+    /// The fields stand in a fenced block if one holds enough of them.
+    pub fn new(text: &'a str) -> Self {
+        let fences: Vec<usize> = lines(text)
+            .filter(|(_, line)| line.starts_with("```") || line.starts_with("~~~"))
+            .map(|(start, _)| start)
+            .chain([text.len()])
+            .collect();
+        let fenced = fences.chunks_exact(2).map(|pair| entries(text, pair[0]..pair[1]));
+        let fenced = fenced.filter(|entries| entries.len() >= LEAST_FIELDS).next_back();
+        Self { text, entries: fenced.unwrap_or_else(|| entries(text, 0..text.len())) }
+    }
+
+    /// Whether its fields are neither indented nor items of a list.
+    pub fn is_flush(&self) -> bool {
+        self.entries.iter().all(|entry| entry.prefix.is_empty())
+    }
+
+    pub fn packet(&self) -> Packet {
+        let whole = yaml(self.text).unwrap_or_default();
+        let mut packet = Packet::default();
+        for (name, field) in packet.fields_mut() {
+            let parsed = whole.iter().find(|(written, _)| field_name(&key(written)) == Some(name));
+            let parsed = parsed.map(|(_, value)| value.clone());
+            let text = match self.entry(name) {
+                Some(entry) => Some(self.value(entry, parsed)),
+                None => parsed.as_ref().map(flatten),
+            };
+            *field = text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+        }
+        packet
+    }
+
+    fn entry(&self, name: &str) -> Option<&Entry<'a>> {
+        self.entries.iter().rfind(|entry| entry.name == name)
+    }
+
+    fn written(&self, entry: &Entry) -> &'a str {
+        &self.text[entry.value_start..entry.span.end]
+    }
+
+    fn parsed(&self, entry: &Entry) -> Option<Value> {
+        yaml(&format!("value: {}\n", self.written(entry)))?.remove("value")
+    }
+
+    fn value(&self, entry: &Entry, parsed: Option<Value>) -> String {
+        let written = self.written(entry);
+        // YAML would read `1.10` as `1.1`, and the `#12` of `fix #12` as a comment.
+        let is_plain = !written.trim_start().starts_with(['"', '\'', '[', '{', '|', '>', '-', '#']);
+        let has_number = written.split(" #").skip(1).any(|rest| rest.starts_with(char::is_numeric));
+        match parsed.or_else(|| self.parsed(entry)) {
+            Some(Value::String(_)) if is_plain && has_number => literal(written),
+            Some(Value::Number(_) | Value::Bool(_)) => {
+                literal(written.split(" # ").next().unwrap_or_default())
+            }
+            Some(value) => flatten(&value),
+            None => literal(written),
+        }
+    }
+
+    /// The text with one field set, or with `None` removed. All other lines stay as they are.
+    pub fn with(&self, name: &str, value: Option<&str>) -> String {
+        let mut text = self.text.to_owned();
+        let mut same = self.entries.iter().rev().filter(|entry| entry.name == name).peekable();
+        let Some(value) = value else {
+            for entry in same {
+                text.replace_range(entry.span.start..self.text.len().min(entry.span.end + 1), "");
+            }
+            return text;
+        };
+        let prefix = self.entries.first().map_or("", |entry| entry.prefix);
+        let value = scalar(value, prefix.len());
+        let earlier = Packet::default().fields().map(|(name, _)| name);
+        let earlier = earlier.iter().rev().skip_while(|other| **other != name);
+        let line = format!("{prefix}{name}: {value}");
+        match (
+            same.peek(),
+            earlier.filter_map(|other| self.entry(other)).next(),
+            self.entries.first(),
+        ) {
+            (Some(entry), ..) => {
+                text.replace_range(entry.value_start..entry.span.end, &format!(" {value}"))
+            }
+            (None, Some(before), _) => text.insert_str(before.span.end, &format!("\n{line}")),
+            (None, None, Some(first)) => text.insert_str(first.span.start, &format!("{line}\n")),
+            (None, None, None) if text.is_empty() || text.ends_with('\n') => {
+                text += &format!("{line}\n")
+            }
+            (None, None, None) => text += &format!("\n{line}\n"),
+        }
+        text
+    }
+
+    /// Whether the field, if it is there, is valid YAML.
+    pub fn is_valid(&self, name: &str) -> bool {
+        self.entry(name).is_none_or(|entry| self.parsed(entry).is_some())
+    }
+}
+
+fn field_name(key: &str) -> Option<&'static str> {
+    let names = Packet::default().fields().map(|(name, _)| name);
+    names.into_iter().find(|name| name.split('_').eq(key.split(' ')))
+}
+
+/// The fields in a part of the text. Only the outermost count: others are a part of some value.
+fn entries(text: &str, part: Range<usize>) -> Vec<Entry<'_>> {
+    let lines = || lines(&text[part.clone()]).map(|(start, line)| (part.start + start, line));
+    let outermost =
+        lines().filter_map(entry).map(|entry| entry.prefix).min_by_key(|prefix| prefix.len());
+    let Some(prefix) = outermost else { return Vec::new() };
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut is_open = false;
+    for (start, line) in lines() {
+        let rest = dedent(line, indent(prefix));
+        let is_item = prefix.trim().is_empty() && rest.starts_with("- ");
+        if let Some(entry) = entry((start, line)).filter(|entry| entry.prefix == prefix) {
+            entries.push(entry);
+            is_open = true;
+        } else if rest.trim().is_empty() || rest.starts_with('#') {
+            continue;
+        } else if let Some(last) = entries.last_mut().filter(|_| is_open) {
+            is_open = indent(rest) > 0 || is_item || rest.starts_with([']', '}']);
+            if is_open {
+                last.span.end = start + line.len();
+            }
+        }
+    }
+    entries
+}
+
+fn entry((start, line): (usize, &str)) -> Option<Entry<'_>> {
+    let rest = line.trim_start();
+    let rest = rest.strip_prefix("- ").or(rest.strip_prefix("* ")).unwrap_or(rest);
+    let label = Label::of(rest).filter(|_| !rest.starts_with(['#', '{', '"', '>']))?;
+    Some(Entry {
+        name: field_name(&label.key)?,
+        prefix: &line[..line.len() - rest.len()],
+        span: start..start + line.len(),
+        value_start: start + line.len() - label.value.len(),
+    })
+}
+
+fn yaml(text: &str) -> Option<BTreeMap<String, Value>> {
+    serde_saphyr::from_str(text).ok()
+}
+
+fn flatten(value: &Value) -> String {
+    let lines: Vec<String> = match value {
+        Value::Null => Vec::new(),
+        Value::String(text) => return text.clone(),
+        Value::Array(items) => items.iter().map(|item| flatten(item).trim().into()).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, value)| format!("{name}: {}", flatten(value))).collect()
+        }
+        other => return other.to_string(),
+    };
+    lines.join("\n")
+}
+
+fn literal(written: &str) -> String {
+    map_lines(written, |line| line.trim().into())
+}
+
+/// A text as the YAML value of a key that is indented by `width`.
+fn scalar(text: &str, width: usize) -> String {
+    let pad = " ".repeat(width + 2);
+    let block =
+        map_lines(
+            text,
+            |line| if line.is_empty() { String::new() } else { format!("{pad}{line}") },
+        );
+    let readable = if text.contains('\n') { format!("|-\n{block}") } else { text.into() };
+    // Parsers of YAML 1.1 read more words as other types, and more characters as line ends.
+    let is_odd = |c: char| {
+        c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c)
+    };
+    let is_typed = !text.contains('\n')
+        && (!text.starts_with(char::is_alphabetic) && !text.contains(' ')
+            || text.chars().all(|c| "0123456789:.+-TZ ".contains(c))
+            || ["y", "n", "yes", "no", "on", "off"].contains(&&*text.to_lowercase()));
+    let reads_back = yaml(&format!("value: {readable}\n")).is_some_and(|map| map["value"] == text);
+    if reads_back && !is_typed && !text.contains(is_odd) {
+        return readable;
+    }
+    let quoted = Value::from(text).to_string();
+    quoted
+        .chars()
+        .map(|c| if is_odd(c) { format!("\\u{:04x}", c as u32) } else { c.into() })
+        .collect()
+}

@@ -1,0 +1,212 @@
+//! Claude Code's ralph-loop plugin: a Stop hook feeds one prompt back until a promise is given.
+
+mod front_matter;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use unhalt_core::summary::run_id;
+use unhalt_core::text::{keep, normalize, one_line};
+use unhalt_core::{
+    Adapter, Budget, Cause, Context, Detail, Edit, Ending, Info, Location, Packet, Problem,
+    Progress, Report, Request, Result, Resumption, Run, Scope, Sign, State, StateFile, Summary,
+    Via, Written,
+};
+
+use self::front_matter::{FrontMatter, RULE, escape, unescape};
+use crate::note;
+use crate::state_file::carry::{self, Part};
+use crate::state_file::{damaged, read_past_holes};
+
+const FILE: &str = ".claude/ralph-loop.local.md";
+/// The only harness that runs the hook, and its program.
+const HARNESS: &str = "claude-code";
+const PROGRAM: &str = "claude";
+/// No session has this id, so a file that names it holds none.
+const NO_SESSION: &str = "unbound";
+/// For a loop that is made from a run with no limit of its own.
+const DEFAULT_MAX_ITERATIONS: u64 = 10;
+
+pub struct RalphLoop;
+
+impl Adapter for RalphLoop {
+    fn info(&self) -> Info {
+        Info::state_file("ralph-loop")
+    }
+
+    fn discover(&self, cx: &Context, scope: &Scope) -> Result<Vec<Location>> {
+        Ok(scope.locate(cx.source, FILE))
+    }
+
+    fn summarize(&self, cx: &Context, location: &Location) -> Result<Vec<Summary>> {
+        let summary = read(cx, StateFile::read(cx.source, &location.path, 1)?).summary;
+        let exact = cx.source.bytes(&location.path)?;
+        let captures_sessions = holds_any_session(&String::from_utf8_lossy(&exact));
+        let owner = match captures_sessions {
+            true => vec![Sign::Candidate { program: PROGRAM.into() }],
+            false => Vec::new(),
+        };
+        Ok(vec![Summary { captures_sessions, owner, ..summary }])
+    }
+
+    fn inspect(&self, cx: &Context, run: &Summary) -> Result<Detail> {
+        Ok(read(cx, StateFile::read(cx.source, &run.path, 1)?).detail)
+    }
+
+    fn resume(&self, cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
+        let path = &run.summary.path;
+        let was = cx.source.exact_text(path)?;
+        let (via, session) = match &run.summary.session {
+            Some(session) => (Via::Session(session.clone()), None),
+            None => (Via::NewSessionIn(HARNESS.into()), Some(&*request.new_session_id)),
+        };
+        let text =
+            rearm(path, was.as_deref().unwrap_or_default(), session, request.lift.max_iterations)?;
+        let edit =
+            (was.as_ref() != Some(&text)).then(|| Edit::Write { path: path.clone(), was, text });
+        Ok(Resumption { edits: edit.into_iter().collect(), via })
+    }
+
+    fn parse(&self, cx: &Context, file: &StateFile) -> Result<Option<Run>> {
+        Ok(FrontMatter::of(&file.text).map(|_| read(cx, file.clone())))
+    }
+
+    fn write(&self, cx: &Context, run: &Report) -> Result<Option<Written>> {
+        let prompt =
+            run.packet.objective.as_deref().or(carry::next_step(run)).ok_or_else(|| {
+                Problem::new(&run.file, "it states no task, and a loop needs one as its prompt")
+            })?;
+        let Progress { done, total } = carry::iterations(run)
+            .unwrap_or(Progress { done: 0, total: Some(DEFAULT_MAX_ITERATIONS) });
+        let promise = run.packet.exit_condition.as_deref().map_or("null".into(), |condition| {
+            format!("\"{}\"", one_line(promised(condition).unwrap_or(condition)))
+        });
+        let text = format!(
+            "{RULE}\nactive: true\niteration: {}\nsession_id: {NO_SESSION}\nmax_iterations: {}\n\
+             completion_promise: {promise}\nstarted_at: \"{:.0}\"\n{RULE}\n\n{}\n",
+            done.saturating_add(1),
+            total.unwrap_or_default(),
+            cx.now,
+            escape(prompt),
+        );
+        let holds = [Part::Field("objective"), Part::Field("exit_condition"), Part::Iterations];
+        Ok(Some(Written { path: FILE.into(), text, lost: carry::lost(run, &holds) }))
+    }
+}
+
+fn read(cx: &Context, file: StateFile) -> Run {
+    read_past_holes(file, |file| {
+        let start = file.summary(cx.source, "loop");
+        let Some(front) = FrontMatter::of(&file.text) else {
+            let mut run = note::read(&file.text, start);
+            run.summary.ending = State::Unknown.into();
+            run.detail
+                .checks
+                .push(damaged(&file.path, "it has no front matter, so no loop runs from it"));
+            return run;
+        };
+        let prompt =
+            keep(&front.value("original_prompt").unwrap_or_else(|| unescape(front.body())));
+        // The iteration that the file names has not ended.
+        let done = front.number("iteration").map(|iteration| iteration.saturating_sub(1));
+        let total = front.number("max_iterations").filter(|limit| *limit > 0);
+        let faults = [
+            (done.is_none(), "its `iteration` is no number"),
+            (front.number("max_iterations").is_none(), "its `max_iterations` is no number"),
+            (prompt.is_none(), "it has no prompt"),
+        ];
+        let faults = faults.iter().filter(|(is, _)| *is);
+        let is_off =
+            front.value("active").is_some_and(|active| active.eq_ignore_ascii_case("false"));
+        let summary = Summary {
+            // The hook deletes the file at the promise and at the limit.
+            ending: if is_off { State::Unknown.into() } else { Ending::interrupted(Cause::Killed) },
+            objective: prompt.clone(),
+            progress: done.map(|done| Progress { done, total }),
+            session: session(&front).map(|id| run_id(HARNESS, &id)),
+            ..start
+        };
+        let exit_condition = front.value("completion_promise").map(|promise| {
+            format!(
+                "Write <promise>{}</promise> once that is wholly true, and not before.",
+                one_line(&promise)
+            )
+        });
+        let detail = Detail {
+            packet: Packet { objective: prompt, exit_condition, ..Packet::default() },
+            budget: done.map(|iterations| Budget {
+                iterations,
+                max_iterations: total,
+                timed_out: false,
+            }),
+            checks: faults.map(|(_, fault)| damaged(&file.path, fault)).collect(),
+            ..Detail::default()
+        };
+        Run { summary, detail }
+    })
+}
+
+fn session(front: &FrontMatter) -> Option<String> {
+    let id = front.value("session_id")?.to_ascii_lowercase();
+    let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && id.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
+    is_uuid.then_some(id)
+}
+
+fn promised(condition: &str) -> Option<&str> {
+    Some(condition.split_once("<promise>")?.1.rsplit_once("</promise>")?.0)
+}
+
+/// Whether the hook would hold whichever session stops next. It never reads `active`, and it gives
+/// up on a file that is not exactly as it wrote it.
+fn holds_any_session(exact: &str) -> bool {
+    let exact = exact.trim_start_matches('\u{feff}');
+    let Some(front) = FrontMatter::of(exact).filter(|_| exact.split('\n').any(|line| line == RULE))
+    else {
+        return false;
+    };
+    let number = |name| front.literal(name)?.parse::<u64>().ok();
+    let has_iterations_left = number("iteration")
+        .zip(number("max_iterations"))
+        .is_some_and(|(iteration, limit)| limit == 0 || iteration < limit);
+    let mut between_rules = front.body().split("\n---\n").skip(1).step_by(2).flat_map(str::lines);
+    front.literal("session_id").is_none_or(str::is_empty)
+        && has_iterations_left
+        && front.literal("completion_promise").is_some()
+        && !front.body().trim().is_empty()
+        && !between_rules.any(|line| line.starts_with("iteration:"))
+}
+
+/// The file as the hook needs it in order to go on: in the session that it names or else in
+/// `new_session`, and perhaps with a new limit. A file that is fit already keeps its bytes.
+fn rearm(
+    path: &Path,
+    exact: &str,
+    new_session: Option<&str>,
+    limit: Option<u64>,
+) -> Result<String> {
+    let mut text = normalize(exact);
+    let lost =
+        || Problem::new(path, "it has no front matter; start the loop anew with `/ralph-loop`");
+    let front = FrontMatter::of(&text).ok_or_else(lost)?;
+    let limit = limit.or(front.number("max_iterations")).unwrap_or(DEFAULT_MAX_ITERATIONS);
+    let promise =
+        front.value("completion_promise").map(|promise| format!("\"{}\"", one_line(&promise)));
+    let is_promise_whole = front.literal("completion_promise").is_some_and(|line| {
+        front.value("completion_promise").is_none_or(|promise| line.contains(&promise))
+    });
+    let wanted = [
+        ("iteration", Some(front.number("iteration").unwrap_or(1).to_string())),
+        ("session_id", new_session.map(Into::into).or(session(&front))),
+        ("max_iterations", Some(limit.to_string())),
+        ("completion_promise", (!is_promise_whole).then(|| promise.unwrap_or("null".into()))),
+    ];
+    for (name, value) in wanted {
+        let front = FrontMatter::of(&text).ok_or_else(lost)?;
+        if let Some(value) = value.filter(|value| front.literal(name) != Some(value)) {
+            text = front.with(name, &value);
+        }
+    }
+    Ok(text)
+}
