@@ -5,6 +5,7 @@
 pub mod config;
 pub mod disk;
 pub mod error;
+pub mod git;
 pub mod machine;
 pub mod platform;
 pub mod project;
