@@ -6,6 +6,7 @@
 mod command;
 mod edits;
 mod head;
+pub(crate) mod index;
 mod lfs;
 pub(crate) mod status;
 mod worktree;
@@ -181,10 +182,22 @@ pub(crate) fn top_of(path: &Path) -> Option<PathBuf> {
     real_folder(path).ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
+/// The branch and the abbreviated commit that a worktree has checked out.
+pub(crate) fn head_of(top: &Path) -> (Option<String>, Option<String>) {
+    let Some(repo) = open(top) else { return (None, None) };
+    let head = repo.head().ok().and_then(|head| head.target());
+    (worktree::branch(&repo), head.map(worktree::short))
+}
+
+/// The repository whose worktree has its top there.
+fn open(top: &Path) -> Option<git2::Repository> {
+    top.join(".git").exists().then(|| git2::Repository::open(top).ok())?
+}
+
 fn is_tracked(file: &Path) -> bool {
     let tracked = || {
         let top = top_of(file)?;
-        let repo = git2::Repository::open(&top).ok()?;
+        let repo = open(&top)?;
         let tree = repo.head().ok()?.peel_to_tree().ok()?;
         tree.get_path(file.strip_prefix(&top).ok()?).ok().map(drop)
     };

@@ -19,6 +19,7 @@ pub type Dirty = BTreeMap<PathBuf, Staged>;
 pub enum Staged {
     /// The same as HEAD, or a conflict.
     Nothing,
+    Untracked,
     Removal,
     Blob(Entry),
 }
@@ -72,17 +73,15 @@ impl Pending {
 
 /// `None` unless a worktree has its top there.
 pub fn of(top: &Path) -> Result<Option<Dirty>> {
-    let repo = top.join(".git").exists().then(|| Repository::open(top).ok()).flatten();
-    repo.map(|repo| start(&repo, top)?.finish(&repo, top)).transpose()
+    super::open(top).map(|repo| start(&repo, top)?.finish(&repo, top)).transpose()
 }
 
 fn parse(repo: &Repository, top: &Path, line: &[u8]) -> Option<(PathBuf, Staged)> {
     let fields = |count| line.splitn(count, |byte| *byte == b' ').collect::<Vec<_>>();
-    let unstaged =
-        |count| Some((platform::path_from_bytes(fields(count).last()?), Staged::Nothing));
+    let path_after = |count: usize| Some(platform::path_from_bytes(fields(count + 1).last()?));
     match line.first()? {
-        b'?' => unstaged(2),
-        b'u' => unstaged(11),
+        b'?' => Some((path_after(1)?, Staged::Untracked)),
+        b'u' => Some((path_after(10)?, Staged::Nothing)),
         b'1' => {
             let [_, states, _, _, mode, file_mode, _, id, path] = fields(9)[..] else {
                 return None;

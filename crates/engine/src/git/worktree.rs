@@ -21,7 +21,7 @@ pub struct Worktree {
 impl Worktree {
     /// Starts `git status`, for which only [`Self::dirty`] waits.
     pub fn open(top: &Path) -> Option<Self> {
-        let repo = top.join(".git").exists().then(|| Repository::open(top).ok())??;
+        let repo = super::open(top)?;
         let pending = Cell::new(status::start(&repo, top).ok());
         let head = repo.head().ok().and_then(|head| head.target());
         Some(Self { repo, top: top.to_owned(), head, pending, dirty: OnceCell::new() })

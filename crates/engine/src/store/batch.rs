@@ -22,7 +22,7 @@ const FLUSHED_TOGETHER: usize = 64;
 #[derive(Default)]
 pub struct Batch {
     renames: Vec<(TempPath, PathBuf)>,
-    removals: Vec<PathBuf>,
+    removals: BTreeSet<PathBuf>,
     new_folders: Vec<PathBuf>,
     unflushed: Vec<(File, PathBuf)>,
     swept: BTreeSet<PathBuf>,
@@ -50,7 +50,7 @@ impl Batch {
     }
 
     pub fn remove(&mut self, path: &Path) {
-        self.removals.push(path.to_owned());
+        self.removals.insert(path.to_owned());
     }
 
     pub fn make_folder(&mut self, path: &Path) {
@@ -94,10 +94,16 @@ impl Batch {
         attempt(first, || platform::sync_folders(folders))
     }
 
-    /// A name in the nearest folder that exists, and so on the same file system.
+    /// A name in the nearest folder that exists and stays, and so on the same file system.
     fn temporary_for(&mut self, path: &Path) -> io::Result<TempPath> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let folder = path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(path);
+        let doomed = path.ancestors().filter(|above| self.removals.contains(*above)).last();
+        let folder = doomed
+            .unwrap_or(path)
+            .ancestors()
+            .skip(1)
+            .find(|folder| folder.is_dir())
+            .unwrap_or(path);
         if self.swept.insert(folder.to_owned()) {
             sweep(folder);
         }
@@ -126,7 +132,7 @@ pub fn is_temporary(name: &OsStr) -> bool {
 }
 
 /// Removes the temporary files that a killed writer left.
-fn sweep(folder: &Path) {
+pub fn sweep(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if is_temporary(&entry.file_name()) {
             let _ = fs::remove_file(entry.path());

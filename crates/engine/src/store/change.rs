@@ -1,6 +1,6 @@
 //! A change to files: recorded with what it replaces, and then carried out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -12,6 +12,8 @@ use super::batch::{self, Batch};
 use super::content::Content;
 use super::packs::Version;
 use super::records::{Record, any_path};
+use super::snapshot::shown_path;
+use crate::git::index::Indexes;
 use crate::{Error, Result};
 
 /// What one command did. Its paths are relative to the store's base.
@@ -23,6 +25,8 @@ pub struct Change {
     #[serde(with = "any_path")]
     pub worktree: PathBuf,
     pub files: Vec<Step>,
+    /// Entries of git's index, which only a restore changes.
+    pub index: Vec<Step>,
     /// The folders that it made, outermost first.
     pub folders: Vec<Folder>,
 }
@@ -42,8 +46,12 @@ pub struct Folder(#[serde(with = "any_path")] pub PathBuf);
 impl Record for Change {
     const FOLDER: &str = "changes";
 
+    fn made(&self) -> (Timestamp, &Path) {
+        (self.at, &self.worktree)
+    }
+
     fn versions(&self) -> impl Iterator<Item = &Version> {
-        self.files.iter().flat_map(|step| step.before.iter().chain(&step.after))
+        self.files.iter().chain(&self.index).flat_map(|step| step.before.iter().chain(&step.after))
     }
 }
 
@@ -79,45 +87,88 @@ impl Store {
         let needed = written.filter_map(|step| step.path.parent());
         let mut missing = BTreeSet::new();
         for folder in needed.chain(folders.iter().map(PathBuf::as_path)) {
-            let folder = self.base.join(folder);
+            let folder = self.absolute(folder);
             let new = folder.ancestors().take_while(|folder| !folder.is_dir());
             missing.extend(new.map(|folder| Folder(self.relative(folder))));
         }
         let folders = missing.into_iter().collect();
-        Change { label: label.into(), at: self.now(), worktree: self.here(), files, folders }
+        Change {
+            label: label.into(),
+            at: self.now(),
+            worktree: self.here(),
+            files,
+            index: Vec::new(),
+            folders,
+        }
     }
 
     pub(super) fn carry_out(&self, change: &Change) -> Result<()> {
-        if change.files.is_empty() && change.folders.is_empty() {
+        if change.files.is_empty() && change.index.is_empty() && change.folders.is_empty() {
             return Ok(());
         }
         let mut batch = self.stage(&change.files)?;
-        change.folders.iter().for_each(|folder| batch.make_folder(&self.base.join(&folder.0)));
+        change.folders.iter().for_each(|folder| batch.make_folder(&self.absolute(&folder.0)));
         let record = self.record_path::<Change>(self.add_record(change)?);
         // This comes last, to leave an editor the least time in which to save unnoticed.
         if let Err(refusal) = self.ensure_unchanged(&change.files) {
             return batch::remove(&record).and(Err(refusal));
         }
-        batch.commit().map_err(|error| error.hint("`unhalt undo` reverts the part that was done."))
+        let done = batch.commit().and_then(|()| self.write_index(&change.index));
+        done.map_err(|error| error.hint("`unhalt undo` reverts the part that was done."))?;
+        self.prune();
+        Ok(())
     }
 
     /// Makes the steps ready, and changes nothing yet.
     pub(super) fn stage(&self, steps: &[Step]) -> Result<Batch> {
         let mut batch = Batch::default();
+        let (mut removed, mut written) = (BTreeSet::new(), BTreeMap::new());
         for step in steps {
-            let path = self.base.join(&step.path);
+            let path = self.absolute(&step.path);
             match &step.after {
-                Some(after) => batch.put(&path, after.kind, &self.unpack(&after.blob)?)?,
-                None => batch.remove(&path),
+                Some(after) => drop(written.insert(path, after)),
+                None => drop(removed.insert(path)),
             }
+        }
+        removed.iter().for_each(|path| batch.remove(path));
+        for (path, after) in &written {
+            let is_file = |folder: &&Path| {
+                let is_now = folder.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir());
+                written.contains_key(*folder) || is_now && !removed.contains(*folder)
+            };
+            let above = path.ancestors().skip(1).find(is_file).map(Path::to_owned);
+            if let Some(obstacle) =
+                above.or_else(|| files_in(path).find(|file| !removed.contains(file)))
+            {
+                let message =
+                    format!("{} is in the way of {}.", shown_path(&obstacle), shown_path(path));
+                return Err(Error::failed(message)
+                    .hint("Nothing was written. Move it aside and try again."));
+            }
+            batch.put(path, after.kind, &self.unpack(&after.blob)?)?;
         }
         batch.flush()?;
         Ok(batch)
     }
 
+    pub(super) fn write_index(&self, steps: &[Step]) -> Result<()> {
+        let mut indexes = Indexes::default();
+        for step in steps {
+            let path = self.absolute(&step.path);
+            batch::attempt(&path, || Ok(()))?;
+            match &step.after {
+                Some(after) => {
+                    indexes.set(&path, Some((after.kind.git_mode(), &self.unpack(&after.blob)?)))?
+                }
+                None => indexes.set(&path, None)?,
+            }
+        }
+        indexes.write()
+    }
+
     pub(super) fn ensure_unchanged(&self, steps: &[Step]) -> Result<()> {
         for step in steps {
-            let path = self.base.join(&step.path);
+            let path = self.absolute(&step.path);
             if !is_same(&step.before, &Content::read(&path).at(&path)?) {
                 return Err(changed_meanwhile(&path));
             }
@@ -129,6 +180,12 @@ impl Store {
     pub(super) fn here(&self) -> PathBuf {
         self.worktree.as_deref().map(|worktree| self.relative(worktree)).unwrap_or_default()
     }
+}
+
+/// Whatever is in a folder, folders aside. A path that is no folder has nothing in it.
+fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = walkdir::WalkDir::new(path).follow_root_links(false).min_depth(1).into_iter();
+    entries.flatten().filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path())
 }
 
 pub fn is_same(version: &Option<Version>, content: &Option<Content>) -> bool {

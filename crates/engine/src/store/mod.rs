@@ -13,6 +13,11 @@ mod fault;
 mod lock;
 mod packs;
 mod records;
+mod restore;
+mod retention;
+mod snapshot;
+mod uncommitted;
+mod undo;
 
 use std::fs;
 use std::io::ErrorKind::{NotADirectory, NotFound};
@@ -24,6 +29,10 @@ use unhalt_core::source::At;
 use crate::project::real;
 use crate::{Error, Machine, Project, Result, platform};
 pub use lock::Lock;
+pub use restore::{Action, FileChange, Restoration};
+pub use snapshot::{Snapshot, shown_path};
+pub use uncommitted::LeftOut;
+pub use undo::{Undone, undo};
 
 /// The version of the store's layout.
 pub const FORMAT: u32 = 1;
@@ -113,9 +122,13 @@ impl Store {
         Timestamp::now() + self.clock_shift
     }
 
-    /// A path as records hold it. Joining it to `base` gives it back.
+    /// A path as records hold it.
     fn relative(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.base).unwrap_or(path).to_owned()
+    }
+
+    fn absolute(&self, recorded: &Path) -> PathBuf {
+        self.base.join(recorded).components().collect()
     }
 }
 

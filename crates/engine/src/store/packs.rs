@@ -101,7 +101,7 @@ impl Store {
             store: self,
             dir: self.open_dir(PACKS)?,
             number: numbers.max().map_or(1, |last| last.saturating_add(1)),
-            known: blobs.into_iter().map(|blob| (blob.hash.clone(), (blob, false))).collect(),
+            known: blobs.into_iter().rev().map(|blob| (blob.hash.clone(), (blob, false))).collect(),
             filling: Vec::new(),
             batch: Batch::default(),
         })

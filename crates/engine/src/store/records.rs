@@ -1,8 +1,9 @@
 //! Numbered JSON files, each written once: the snapshots and the changes.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use unhalt_core::source::At;
@@ -10,11 +11,15 @@ use unhalt_core::source::At;
 use super::batch::write_private;
 use super::change::Change;
 use super::packs::{Blob, Version};
+use super::snapshot::Manifest;
 use super::{Store, read_if_there};
 use crate::{Error, Result};
 
 pub trait Record: Serialize + DeserializeOwned {
     const FOLDER: &str;
+
+    /// When, and in which worktree.
+    fn made(&self) -> (Timestamp, &Path);
 
     /// All the content that it needs.
     fn versions(&self) -> impl Iterator<Item = &Version>;
@@ -54,9 +59,9 @@ impl Store {
         self.dir.join(R::FOLDER).join(format!("{number}.json"))
     }
 
-    /// Every blob that a readable record names.
+    /// Every blob that a readable record names, those of the newest snapshot first.
     pub(super) fn blobs(&self) -> Vec<Blob> {
-        self.blobs_of::<Change>()
+        [self.blobs_of::<Manifest>(), self.blobs_of::<Change>()].concat()
     }
 
     fn blobs_of<R: Record>(&self) -> Vec<Blob> {

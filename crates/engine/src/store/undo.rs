@@ -1,0 +1,139 @@
+//! Reverts the last change.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+use unhalt_core::source::At;
+use unhalt_core::text::excerpt;
+
+use super::change::{Change, Step, is_same};
+use super::content::Content;
+use super::restore::{FileChange, is_identical};
+use super::snapshot::shown_path;
+use super::{Store, batch};
+use crate::git::index::Indexes;
+use crate::project::real;
+use crate::{Error, Machine, Project, Result};
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Undone {
+    /// The command whose change was reverted.
+    pub label: String,
+    /// When that change was made.
+    #[schemars(with = "String")]
+    pub at: Timestamp,
+    /// What reverting it did; nothing if the files were back already.
+    pub changes: Vec<FileChange>,
+}
+
+/// Reverts the newest change that was made in this worktree or for the whole user.
+pub fn undo(machine: &Machine, project: &Project) -> Result<Undone> {
+    let mut latest = Vec::new();
+    for store in [Store::of_user(machine), Store::of(machine, project)] {
+        if let Some((number, _)) = store.last_change()? {
+            // Unlike the time in the record, the file's does not follow `UNHALT_NOW`.
+            let record = store.record_path::<Change>(number).metadata();
+            latest.push((record.and_then(|record| record.modified()).ok(), store));
+        }
+    }
+    let newest = latest.into_iter().max_by_key(|(written, _)| *written);
+    newest.ok_or_else(nothing_to_undo)?.1.undo()
+}
+
+impl Store {
+    fn last_change(&self) -> Result<Option<(u64, Change)>> {
+        self.is_made()?;
+        for (number, change) in self.records::<Change>() {
+            let change = change?;
+            if change.worktree == self.here() {
+                return Ok(Some((number, change)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The record goes last, so an undo that is cut off can be run again.
+    fn undo(&self) -> Result<Undone> {
+        let _lock = self.lock()?;
+        let (number, change) = self.last_change()?.ok_or_else(nothing_to_undo)?;
+        let label = excerpt(&change.label, 200);
+        let mut indexes = Indexes::default();
+        let (mut files, mut index) = (Vec::new(), Vec::new());
+        for step in &change.files {
+            let path = self.undoable(&step.path)?;
+            files.extend(reversed(step, Content::read(&path).at(&path)?, &path, &label)?);
+        }
+        for step in &change.index {
+            let path = self.undoable(&step.path)?;
+            // What has been staged since then stays staged.
+            let now = Content::in_index(&mut indexes, &path)?
+                .filter(|now| is_identical(&step.after, now));
+            if now.is_some() {
+                index.push(Step { path, before: step.after.clone(), after: step.before.clone() });
+            }
+        }
+        let folders = change.folders.iter().rev().map(|folder| self.undoable(&folder.0));
+        let folders = folders.collect::<Result<Vec<_>>>()?;
+
+        let batch = self.stage(&files)?;
+        self.ensure_unchanged(&files)?;
+        batch.commit()?;
+        self.write_index(&index)?;
+        let paths =
+            change.files.iter().map(|step| self.absolute(&step.path)).chain(folders.clone());
+        let used: HashSet<PathBuf> =
+            paths.filter_map(|path| Some(path.parent()?.to_owned())).collect();
+        used.iter().for_each(|folder| batch::sweep(folder));
+        for folder in folders.iter().filter(|folder| real(folder) == **folder) {
+            // One that holds something by now stays.
+            let _ = std::fs::remove_dir(folder);
+        }
+        batch::remove(&self.record_path::<Change>(number))?;
+        Ok(Undone { label, at: change.at, changes: self.summarize(&files, &index) })
+    }
+
+    /// A project's store could have come with the project, so its records are not trusted.
+    fn undoable(&self, recorded: &Path) -> Result<PathBuf> {
+        let path = self.absolute(recorded);
+        let is_document = path.parent() == Some(&real(&self.dir));
+        if self.worktree.is_none() || is_document || self.covers(&path) {
+            return Ok(path);
+        }
+        Err(self.out_of_bounds(&path))
+    }
+
+    fn summarize(&self, files: &[Step], index: &[Step]) -> Vec<FileChange> {
+        let here = self.worktree.as_deref().unwrap_or(Path::new(""));
+        let name = |step: &Step| step.path.strip_prefix(here).unwrap_or(&step.path).to_owned();
+        let written: HashSet<_> = files.iter().map(|step| &step.path).collect();
+        let only_staged = index.iter().filter(|step| !written.contains(&step.path));
+        let changes = files
+            .iter()
+            .map(|step| FileChange::of(&name(step), step.before.is_some(), step.after.is_some()));
+        changes.chain(only_staged.map(|step| FileChange::staged(&name(step)))).collect()
+    }
+}
+
+/// The step that takes a file back; `None` if it is back already. Later work is never overwritten.
+fn reversed(step: &Step, now: Option<Content>, path: &Path, label: &str) -> Result<Option<Step>> {
+    let before = match (&now, &step.after) {
+        _ if is_identical(&step.before, &now) => return Ok(None),
+        (None, _) => None,
+        (Some(now), Some(after)) if after.holds(now) => Some(after.clone()),
+        _ if is_same(&step.before, &now) => return Ok(None),
+        _ => {
+            let message = format!("{} has changed since `{label}`.", shown_path(path));
+            return Err(Error::failed(message)
+                .hint("Nothing was undone. Move that file aside to undo all the same."));
+        }
+    };
+    Ok(Some(Step { path: path.to_owned(), before, after: step.before.clone() }))
+}
+
+fn nothing_to_undo() -> Error {
+    Error::failed("There is nothing to undo here.")
+        .hint("To bring back uncommitted work, see `unhalt snapshots`.")
+}
