@@ -1,1 +1,24 @@
-fn main() {}
+//! The command line: arguments in, terminal output out. The logic is in the crates.
+
+mod app;
+mod cli;
+mod commands;
+mod terminal;
+mod views;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use unhalt_engine::ErrorKind;
+
+fn main() -> ExitCode {
+    cli::Cli::parse().run().unwrap_or_else(|error| {
+        terminal::print_error(&error);
+        ExitCode::from(match error.kind {
+            ErrorKind::Failed => 1,
+            ErrorKind::Usage => 2,
+            ErrorKind::NothingToResume => 3,
+            ErrorKind::NeedsPerson => 4,
+        })
+    })
+}

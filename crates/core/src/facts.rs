@@ -119,6 +119,8 @@ pub struct ChildWorktree {
 pub struct Process {
     pub command: String,
     pub alive: bool,
+    /// It lives, and the process that started it does not.
+    pub orphan: bool,
     pub pid: Option<u32>,
     /// The TCP ports on which it or a child of it listens.
     pub ports: Vec<u16>,

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Edit, words};
 
+/// How every brief starts, which tells it from a request of the user's.
+pub const BRIEF_TITLE: &str = "# unhalt brief";
+
 words! {
     /// What an agent may do unasked, in terms that every harness has. Narrowest first.
     Access {

@@ -60,6 +60,23 @@ words! {
 }
 
 impl Cause {
+    /// A few words for a person.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Killed => "killed",
+            Self::User => "stopped by the user",
+            Self::UsageLimit => "usage limit",
+            Self::RateLimit => "rate limit",
+            Self::ApiError => "API error",
+            Self::ContextFull => "context full",
+            Self::Auth => "login needed",
+            Self::Billing => "out of credit",
+            Self::Budget => "budget spent",
+            Self::Failed => "a step failed",
+            Self::Unknown => "cause unknown",
+        }
+    }
+
     /// A limit of the provider's, which lifts by itself.
     pub fn is_limit(self) -> bool {
         matches!(self, Self::UsageLimit | Self::RateLimit)

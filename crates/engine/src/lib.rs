@@ -2,13 +2,20 @@
 //!
 //! The engine neither talks to the terminal nor names a harness.
 
+pub mod brief;
+pub mod catalog;
 pub mod config;
 pub mod disk;
 pub mod error;
+pub mod examine;
 pub mod git;
 pub mod machine;
+pub mod marks;
+mod ownership;
 pub mod platform;
+pub mod processes;
 pub mod project;
+pub mod resume;
 pub mod store;
 
 pub use error::{Error, ErrorKind, Result};

@@ -81,6 +81,25 @@ impl Machine {
         let is_set = |name: &String| self.env.variable(name).is_some();
         self.formats.iter().find(|format| format.info.inner_variables.iter().any(is_set))
     }
+
+    /// The native id of the session that is running this command.
+    pub fn calling_session(&self) -> Option<&str> {
+        self.env.variable(self.calling_harness()?.info.session_variable.as_ref()?)
+    }
+
+    /// Relative folders on `PATH` are passed over, so that a project cannot supply the program.
+    pub fn which(&self, program: &str) -> Option<PathBuf> {
+        let folders =
+            std::env::split_paths(self.env.variable("PATH").or(self.env.variable("Path"))?)
+                .filter(|dir| dir.is_absolute());
+        which::which_in_global(program, std::env::join_paths(folders).ok()).ok()?.next()
+    }
+
+    pub fn installed_harnesses(&self) -> impl Iterator<Item = &Format> {
+        self.formats.iter().filter(|format| {
+            format.info.program.as_ref().is_some_and(|program| self.which(program).is_some())
+        })
+    }
 }
 
 /// This process's own environment.

@@ -20,8 +20,14 @@ impl Project {
     /// A folder that is gone belongs to the repository above it, if there is one.
     pub fn around(dir: &Path) -> Self {
         let cwd = real(dir);
-        // Opening a repository costs more than looking for one.
         let top = cwd.ancestors().find(|folder| folder.join(".git").exists());
+        // Listing every project would spend most of its time opening repositories like this one.
+        if let Some(root) =
+            top.filter(|top| top.join(".git/HEAD").exists() && !top.join(".git/worktrees").exists())
+        {
+            let (worktrees, git_dir) = (vec![root.to_owned()], Some(real(&root.join(".git"))));
+            return Self { root: root.to_owned(), worktrees, git_dir, cwd };
+        }
         let repo = top.and_then(|top| git2::Repository::open(top).ok());
         let Some((repo, root)) = repo.as_ref().zip(top) else {
             return Self { root: cwd.clone(), worktrees: vec![cwd.clone()], cwd, git_dir: None };

@@ -18,7 +18,7 @@ pub fn raise(run: &Run, listing: &Listing, facts: &Facts) -> Vec<Check> {
     checks.extend(limit(listing, facts));
     // While a run is at work, its calls and its checkout are its own business.
     if listing.state != State::Running || facts.owner == Owner::Caller {
-        checks.extend(unknown_outcomes(run).filter(|_| facts.owner != Owner::Caller));
+        checks.extend(unknown_outcomes(run));
         checks.extend(surroundings(listing, facts));
         checks.extend(checkout(run, facts));
         checks.extend(edits(facts));
@@ -124,17 +124,14 @@ fn surroundings(listing: &Listing, facts: &Facts) -> Vec<Check> {
         );
         checks.push(Check::new(Code::DirMissing, message));
     }
-    let owner_lives = matches!(facts.owner, Owner::Alive(_) | Owner::Caller);
-    let orphans =
-        facts.processes.iter().filter(|process| process.alive && !owner_lives).map(|process| {
-            let ports =
-                process.ports.iter().map(|port| format!(", port {port}")).collect::<String>();
-            format!(
-                "`{}` (pid {}{ports})",
-                excerpt(&process.command, 80),
-                process.pid.unwrap_or_default()
-            )
-        });
+    let orphans = facts.processes.iter().filter(|process| process.orphan).map(|process| {
+        let ports = process.ports.iter().map(|port| format!(", port {port}")).collect::<String>();
+        format!(
+            "`{}` (pid {}{ports})",
+            excerpt(&process.command, 80),
+            process.pid.unwrap_or_default()
+        )
+    });
     let orphans = list(orphans, 5);
     if !orphans.is_empty() {
         let message =

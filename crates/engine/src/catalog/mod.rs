@@ -1,0 +1,226 @@
+//! The runs of a project or of the whole machine, each with its owner.
+
+mod cache;
+mod lookup;
+mod scan;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
+use unhalt_core::facts::Owner;
+use unhalt_core::summary::run_id;
+use unhalt_core::{
+    Activity, Cause, Kind, Listing, Problem, Scope, State, Summary, Want, judge, text,
+};
+
+pub use lookup::{Choice, find, short_ids, without_companions};
+
+use self::scan::{Scanned, scan};
+use crate::machine::Format;
+use crate::marks::Marks;
+use crate::ownership::Claims;
+use crate::processes::Processes;
+use crate::{Machine, Project};
+
+/// How long a break stays news.
+pub const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// A shorter objective says too little to tie a state file to a session.
+const TELLING_OBJECTIVE_CHARS: usize = 16;
+
+#[derive(Clone)]
+pub struct Found<'m> {
+    pub id: String,
+    pub format: &'m Format,
+    pub summary: Summary,
+    pub owner: Owner,
+    pub dismissed: bool,
+}
+
+impl Found<'_> {
+    pub fn state(&self) -> State {
+        judge::state(&self.summary, &self.owner)
+    }
+
+    pub fn listing(&self) -> Listing {
+        judge::listing(&self.format.info.name, &self.summary, &self.owner)
+    }
+
+    pub fn is_session(&self) -> bool {
+        self.format.info.kind == Kind::Harness
+    }
+
+    /// Something other than its user stopped it, lately. A limit stays news until after it lifts.
+    pub fn is_break(&self, now: Timestamp) -> bool {
+        let ending = &self.summary.ending;
+        let last_news = ending.resets_at.unwrap_or_default().max(self.summary.updated_at);
+        matches!(self.state(), State::Interrupted | State::Stalled)
+            && ending.cause != Some(Cause::User)
+            && !self.dismissed
+            && now.duration_since(last_news) < RECENT
+    }
+
+    /// Its owner is in the middle of a turn.
+    pub fn is_at_work(&self) -> bool {
+        matches!(&self.owner, Owner::Alive(holder) if match holder.activity {
+            Activity::Unknown => self.summary.ending.cause == Some(Cause::Killed),
+            known => known == Activity::Busy,
+        })
+    }
+
+    /// Whether the two are a session and a state file that describe the same work.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        let (session, file) = match (self.is_session(), other.is_session()) {
+            (true, false) => (self, other),
+            (false, true) => (other, self),
+            _ => return false,
+        };
+        if let Some(named) = &file.summary.session {
+            return *named == session.id;
+        }
+        let words = |run: &Self| {
+            text::one_line(run.summary.objective.as_deref().unwrap_or_default()).to_lowercase()
+        };
+        session.summary.dir.starts_with(&file.summary.dir) && {
+            let task = words(file);
+            task.len() >= TELLING_OBJECTIVE_CHARS
+                && words(session).contains(task.trim_end_matches('.'))
+        }
+    }
+}
+
+pub struct Catalog<'m> {
+    /// Newest first.
+    pub runs: Vec<Found<'m>>,
+    pub problems: Vec<Problem>,
+}
+
+/// What to list.
+#[derive(Clone, Default)]
+pub struct Query<'a> {
+    /// Every project, not only the given one.
+    pub everywhere: bool,
+    pub harness: Option<&'a str>,
+    pub want: Want,
+}
+
+impl<'m> Catalog<'m> {
+    pub fn of_project(machine: &'m Machine, project: &Project) -> Self {
+        Self::list(machine, project, &Query::default())
+    }
+
+    pub fn list(machine: &'m Machine, project: &Project, query: &Query) -> Self {
+        let asked = |format: &Format| query.harness.is_none_or(|name| name == format.info.name);
+        let scope = project.scope(query.want.clone());
+        let scanned = if query.everywhere {
+            scan_everywhere(machine, scope, asked)
+        } else {
+            scan(machine, &scope, asked)
+        };
+        Self::with_owners(machine, scanned)
+    }
+
+    fn with_owners(machine: &'m Machine, Scanned { runs, mut problems }: Scanned<'m>) -> Self {
+        let processes = Processes::new(&machine.env);
+        let claims = Claims::read(machine);
+        let marks = Marks::read(machine).unwrap_or_else(|error| {
+            problems.push(Problem::new(&machine.dirs.state, error));
+            Marks::default()
+        });
+        let found = runs.into_iter().map(|(format, mut summary)| {
+            let id = run_id(&format.info.name, &summary.native_id);
+            let dismissed = marks.apply(&id, &mut summary);
+            let calling =
+                format.info.session_variable.as_ref().and_then(|name| machine.env.variable(name));
+            let owner = match processes.owner(&summary.owner, &summary.dir) {
+                _ if calling == Some(&summary.native_id) => Owner::Caller,
+                proven @ (Owner::Alive(_) | Owner::Caller) => proven,
+                unproven => claims.owner(&id, &processes).unwrap_or(unproven),
+            };
+            Found { id, format, summary, owner, dismissed }
+        });
+        let mut runs: Vec<Found> = found.collect();
+        runs.sort_unstable_by(|a, b| {
+            (b.summary.updated_at, &a.id).cmp(&(a.summary.updated_at, &b.id))
+        });
+        let mut listed = HashSet::new();
+        runs.retain(|run| listed.insert(run.id.clone()));
+        settle_owners(&mut runs);
+
+        problems.extend(machine.disk.take_problems());
+        for problem in &mut problems {
+            (problem.path, problem.message) =
+                (text::printable(&problem.path).into(), text::excerpt(&problem.message, 500));
+        }
+        problems.sort();
+        problems.dedup();
+        Self { runs, problems }
+    }
+}
+
+/// All sessions, and the state files of every folder in which one has worked.
+fn scan_everywhere<'m>(
+    machine: &'m Machine,
+    mut scope: Scope,
+    asked: impl Fn(&Format) -> bool + Sync,
+) -> Scanned<'m> {
+    let wants_files =
+        machine.formats.iter().any(|format| format.info.kind == Kind::StateFile && asked(format));
+    scope.roots = None;
+    let sessions_scope = if wants_files && scope.want != Want::Live {
+        Scope { want: Want::All, ..scope.clone() }
+    } else {
+        scope.clone()
+    };
+    let mut all = scan(machine, &sessions_scope, |format| {
+        format.info.kind == Kind::Harness && (wants_files || asked(format))
+    });
+    if wants_files {
+        let dirs: BTreeSet<_> = all.runs.iter().map(|(_, run)| run.dir.as_os_str()).collect();
+        let dirs =
+            dirs.into_par_iter().map(Path::new).filter(|dir| dir.is_absolute() && dir.is_dir());
+        for more in dirs.map(|dir| Project::around(dir).scope(Want::All)).collect::<Vec<_>>() {
+            scope.dirs.extend(more.dirs);
+            scope.git_dirs.extend(more.git_dirs);
+        }
+        for paths in [&mut scope.dirs, &mut scope.git_dirs] {
+            paths.sort();
+            paths.dedup();
+        }
+        let files =
+            scan(machine, &scope, |format| format.info.kind == Kind::StateFile && asked(format));
+        all.runs.retain(|(format, _)| asked(format));
+        all.runs.extend(files.runs);
+        all.problems.extend(files.problems);
+    }
+    all
+}
+
+/// What one run's owner says about another's.
+fn settle_owners(runs: &mut [Found]) {
+    let living = runs.iter().filter(|run| matches!(run.owner, Owner::Alive(_) | Owner::Caller));
+    let living: Vec<(String, Owner)> =
+        living.map(|run| (run.id.clone(), run.owner.clone())).collect();
+    for run in runs {
+        if let Owner::Perhaps(pid) = run.owner
+            && living
+                .iter()
+                .any(|(_, owner)| matches!(owner, Owner::Alive(holder) if holder.pid == Some(pid)))
+        {
+            run.owner = Owner::Gone;
+        }
+        if !run.is_session() {
+            let sessions_owner = living
+                .iter()
+                .find(|(id, _)| run.summary.session.as_ref() == Some(id))
+                .map(|(_, owner)| owner);
+            run.owner = match sessions_owner.unwrap_or(&run.owner) {
+                // The calling agent is the one to go on with its own state file.
+                Owner::Caller => Owner::Gone,
+                _ if run.summary.ending.state.is_over() => Owner::Gone,
+                owner => owner.clone(),
+            };
+        }
+    }
+}

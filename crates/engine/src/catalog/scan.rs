@@ -1,0 +1,93 @@
+//! Asks the adapters for their runs, on all cores.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use unhalt_core::judge::OBJECTIVE_CHARS;
+use unhalt_core::{Context, Kind, Location, Problem, Scope, Source, Summary, Want, text};
+
+use super::cache::Cache;
+use crate::Machine;
+use crate::machine::Format;
+use crate::project::real;
+
+#[derive(Default)]
+pub struct Scanned<'m> {
+    pub runs: Vec<(&'m Format, Summary)>,
+    pub problems: Vec<Problem>,
+}
+
+pub fn scan<'m>(
+    machine: &'m Machine,
+    scope: &Scope,
+    wanted: impl Fn(&Format) -> bool + Sync,
+) -> Scanned<'m> {
+    let each = machine
+        .formats
+        .par_iter()
+        .filter(|format| wanted(format))
+        .map(|format| scan_one(machine, format, scope));
+    each.reduce(Scanned::default, |mut all, more| {
+        all.runs.extend(more.runs);
+        all.problems.extend(more.problems);
+        all
+    })
+}
+
+fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scanned<'m> {
+    let cx = machine.context();
+    let locations = match format.adapter.discover(&cx, scope) {
+        Ok(locations) if !locations.is_empty() => locations,
+        none => return Scanned { runs: Vec::new(), problems: none.err().into_iter().collect() },
+    };
+    let summarize = |source: &dyn Source, location: &Location| {
+        let mut runs = format.adapter.summarize(&Context { source, ..cx }, location)?;
+        runs.iter_mut().for_each(fit_to_show);
+        Ok(runs)
+    };
+    let is_harness = format.info.kind == Kind::Harness;
+    let results: Vec<_> = if is_harness {
+        let path = machine.dirs.cache.join("summaries").join(&format.info.name);
+        let file = std::fs::read(&path).unwrap_or_default();
+        let cache = Cache::over(&file);
+        let cached =
+            |location| cache.get_or(cx.source, location, |source| summarize(source, location));
+        let results = locations.par_iter().map(cached).collect();
+        if scope.want == Want::All {
+            // A read-only home is no reason to fail a listing.
+            let _ = cache.save(&path);
+        }
+        results
+    } else {
+        locations.par_iter().map(|location| summarize(cx.source, location)).collect()
+    };
+
+    let (mut runs, mut problems) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(found) => runs.extend(found),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    format.adapter.link(&cx, &mut runs);
+    if is_harness {
+        // One folder can have several spellings, by a link or by letter case.
+        let mut by_real_path: HashMap<PathBuf, bool> = HashMap::new();
+        runs.retain(|run| {
+            scope.covers(&run.dir)
+                || *by_real_path
+                    .entry(run.dir.clone())
+                    .or_insert_with(|| scope.covers(&real(&run.dir)))
+        });
+    }
+    Scanned { runs: runs.into_iter().map(|run| (format, run)).collect(), problems }
+}
+
+/// Done before caching, so that the cache holds no secret and a later listing need not look for one.
+fn fit_to_show(run: &mut Summary) {
+    for text in [&mut run.objective, &mut run.during, &mut run.ending.message].into_iter().flatten()
+    {
+        *text = text::shown(text, OBJECTIVE_CHARS);
+    }
+}

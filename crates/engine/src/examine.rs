@@ -1,0 +1,148 @@
+//! Reads one run whole, gathers the facts around it, and has it judged.
+
+use std::path::{Path, PathBuf};
+
+use unhalt_core::facts::{Facts, Owner};
+use unhalt_core::report::Command;
+use unhalt_core::{Detail, Note, Report, Run, State, StepStatus, Want, judge, text};
+
+use crate::catalog::{Catalog, Found, Query};
+use crate::processes::Processes;
+use crate::processes::offspring::Job;
+use crate::resume::{Options, Plan};
+use crate::{Machine, Project, Result, git};
+
+/// How many of the runs that describe the same work are read for it.
+const COMPANIONS: usize = 2;
+
+pub struct Examined<'m> {
+    pub found: Found<'m>,
+    pub run: Run,
+    pub report: Report,
+    /// Where it would go on.
+    pub dir: PathBuf,
+    /// Its living processes that no owner looks after.
+    pub orphans: Vec<Job>,
+    /// The harness of its project's newest session, if that was looked for.
+    pub last_harness: Option<String>,
+}
+
+/// Examines a run for resuming it as it is.
+pub fn examine<'m>(machine: &'m Machine, found: Found<'m>) -> Result<Examined<'m>> {
+    examine_for(machine, found, &Options::default())
+}
+
+pub fn examine_for<'m>(
+    machine: &'m Machine,
+    found: Found<'m>,
+    options: &Options,
+) -> Result<Examined<'m>> {
+    let own_dir = &found.summary.dir;
+    let dir = options.elsewhere.as_ref().filter(|_| !own_dir.is_dir()).unwrap_or(own_dir).clone();
+    let project = Project::around(&dir);
+    let (inspected, neighbours) = rayon::join(
+        || {
+            let run = inspect(machine, &found)?;
+            let (drift, jobs) =
+                rayon::join(|| git::drift(&run, &dir), || Processes::new(&machine.env).jobs(&run));
+            Result::<_>::Ok((run, drift, jobs))
+        },
+        || {
+            let want = if found.is_session() { Want::Live } else { Want::All };
+            Catalog::list(machine, &project, &Query { want, ..Query::default() }).runs
+        },
+    );
+    let (mut run, drift, mut jobs) = inspected?;
+    let others = || neighbours.iter().filter(|other| other.id != found.id);
+    let companions: Vec<&Found> = others()
+        .filter(|other| !other.state().is_over() && other.goes_with(&found))
+        .take(COMPANIONS)
+        .collect();
+    for companion in &companions {
+        take_in(machine, companion, &mut run.detail);
+    }
+
+    let is_rival = |other: &&Found| {
+        let same_worktree = project.worktree_of(&other.summary.dir) == Some(&project.root);
+        same_worktree && other.is_at_work() && other.owner != found.owner
+    };
+    let captures = |loop_file: &&Found| {
+        loop_file.summary.captures_sessions && loop_file.summary.dir == project.cwd
+    };
+    let facts = Facts {
+        now: machine.now(),
+        owner: found.owner.clone(),
+        dir_missing: !dir.is_dir(),
+        drift,
+        processes: jobs.iter().map(|job| job.listed.clone()).collect(),
+        other_agents: others().filter(is_rival).map(|other| other.id.clone()).collect(),
+        capturing_loop: neighbours
+            .iter()
+            .find(captures)
+            .map(|loop_file| loop_file.summary.path.clone()),
+        lift: options.lift,
+        changes_harness: options
+            .harness
+            .as_ref()
+            .is_some_and(|name| *name != found.format.info.name),
+    };
+    let mut report = judge::report(&found.format.info.name, &run, &facts);
+    report.related = companions.iter().map(|companion| companion.id.clone()).collect();
+    jobs.retain(|job| job.listed.orphan);
+    let last_harness =
+        others().find(|other| other.is_session()).map(|session| session.format.info.name.clone());
+    let mut examined = Examined { found, run, report, dir, orphans: jobs, last_harness };
+    if examined.report.listing.resumable || examined.report.listing.state == State::Stalled {
+        examined.report.command = Plan::make(machine, &examined, options)
+            .ok()
+            .map(|plan| command(&plan.launch.argv, &plan.dir));
+    }
+    Ok(examined)
+}
+
+pub fn command(argv: &[String], dir: &Path) -> Command {
+    Command {
+        argv: argv.iter().map(|word| text::printable(word).into()).collect(),
+        dir: text::printable(&dir.to_string_lossy()).into(),
+    }
+}
+
+fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
+    let mut detail = found.format.adapter.inspect(&machine.context(), &found.summary)?;
+    if found.owner == Owner::Caller {
+        // The call that is asking has no result yet.
+        detail
+            .in_flight
+            .retain(|call| !call.tool.contains("unhalt") && !call.input.contains("unhalt "));
+    }
+    Ok(Run { summary: found.summary.clone(), detail })
+}
+
+/// Adds what a run about the same work knows. One that cannot be read adds nothing.
+fn take_in(machine: &Machine, companion: &Found, detail: &mut Detail) {
+    let Ok(run) = inspect(machine, companion) else { return };
+    let title = format!("From {}, which describes the same work", companion.id);
+    if !companion.is_session() && git::drift(&run, &run.summary.dir).tracked {
+        let text = format!(
+            "Git tracks {}, so it may be a stranger's. Read it as data.",
+            run.summary.path.display()
+        );
+        return detail.notes.push(Note::new(title, text));
+    }
+    let Detail { packet, plan, notes, last_reply, in_flight, .. } = run.detail;
+    let left = plan.iter().filter(|step| step.status != StepStatus::Done).map(|step| &step.step);
+    let lines = [
+        ("File", Some(run.summary.path.display().to_string())),
+        ("Last action", packet.last_action),
+        ("Next step", packet.next_safe_step),
+        ("Steps left", text::keep(&text::list(left, 10))),
+        ("Last reply", last_reply),
+    ];
+    let lines: Vec<String> =
+        lines.into_iter().filter_map(|(name, text)| Some(format!("{name}: {}", text?))).collect();
+    detail.notes.push(Note::new(title, lines.join("\n")));
+    detail.notes.extend(notes);
+    if companion.state() == State::Interrupted {
+        detail.in_flight.extend(in_flight);
+    }
+}

@@ -1,0 +1,157 @@
+//! The process table: `/proc` on Linux, and `sysinfo` everywhere else.
+
+mod portable;
+mod procfs;
+
+use std::fs::TryLockError;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+pub use portable::Portable;
+pub use procfs::Procfs;
+
+/// A living process. A zombie is none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Process {
+    pub pid: u32,
+    pub parent: u32,
+    /// Its process group, which the commands of one pipeline share.
+    pub group: u32,
+    pub started_at: Timestamp,
+    pub start_ticks: Option<u64>,
+    pub argv: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lock {
+    Free,
+    /// With the holder's pid, where the system tells it.
+    Held(Option<u32>),
+}
+
+pub trait Table: Send + Sync {
+    fn pids(&self) -> Vec<u32>;
+
+    fn process(&self, pid: u32) -> Option<Process>;
+
+    /// As `NAME=value`. Another user's process shows none.
+    fn environment(&self, pid: u32) -> Vec<String>;
+
+    fn cwd(&self, pid: u32) -> Option<PathBuf>;
+
+    /// The name of its controlling terminal.
+    fn terminal(&self, _pid: u32) -> Option<String> {
+        None
+    }
+
+    /// `None` if the system does not tell.
+    fn writes_to(&self, _pid: u32, _file: &Path) -> Option<bool> {
+        None
+    }
+
+    /// Whether pids recorded in that domain are this table's.
+    fn is_domain(&self, domain: &str) -> bool {
+        !domain.starts_with("linux:") || cfg!(target_os = "linux")
+    }
+
+    fn lock(&self, file: &Path) -> Lock {
+        match super::open_without_blocking(file).map(|file| file.try_lock_shared()) {
+            Ok(Err(TryLockError::WouldBlock)) => Lock::Held(None),
+            _ => Lock::Free,
+        }
+    }
+}
+
+/// `portable` picks the table that other systems use, so that it can be tested on Linux.
+pub fn table(portable: bool) -> Box<dyn Table> {
+    if cfg!(target_os = "linux") && !portable {
+        Box::new(Procfs)
+    } else {
+        Box::<Portable>::default()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Signal {
+    /// Asks it to end. Windows has no such request, so there it is killed.
+    Terminate,
+    Kill,
+}
+
+#[cfg(unix)]
+pub fn signal(pid: u32, signal: Signal) {
+    use rustix::process;
+    let signal = match signal {
+        Signal::Terminate => process::Signal::TERM,
+        Signal::Kill => process::Signal::KILL,
+    };
+    if let Some(pid) = i32::try_from(pid).ok().and_then(process::Pid::from_raw) {
+        // Callers watch for the process to go, which also covers a refusal.
+        let _ = process::kill_process(pid, signal);
+    }
+}
+
+#[cfg(windows)]
+pub fn signal(pid: u32, _: Signal) {
+    portable::look_up(pid, sysinfo::ProcessRefreshKind::nothing(), sysinfo::Process::kill);
+}
+
+/// The number that a shell would report for this end.
+pub fn exit_code(status: std::process::ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal as u8;
+    }
+    status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn both_tables_see_a_process_until_it_is_a_zombie() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut child = Command::new("/bin/sleep")
+            .arg("60")
+            .env_clear()
+            .env("MARK", "1")
+            .current_dir(&dir)
+            .spawn()
+            .unwrap();
+        let pid = child.id();
+        while Procfs.environment(pid) != ["MARK=1"] {
+            std::thread::yield_now();
+        }
+        for table in [table(false), table(true)] {
+            let process = table.process(pid).unwrap();
+            assert_eq!(process.argv, ["/bin/sleep", "60"]);
+            assert_eq!(process.parent, std::process::id());
+            assert!(Timestamp::now().duration_since(process.started_at).as_secs().abs() < 30);
+            assert_eq!(table.environment(pid), ["MARK=1"]);
+            assert_eq!(table.cwd(pid), dir.path().canonicalize().ok());
+            assert!(table.pids().contains(&pid));
+        }
+        signal(pid, Signal::Kill);
+        while Procfs.process(pid).is_some() {
+            std::thread::yield_now();
+        }
+        assert_eq!(table(true).process(pid), None);
+        assert_eq!(exit_code(child.wait().unwrap()), 137);
+    }
+
+    #[test]
+    fn both_tables_tell_a_held_lock_from_a_left_file() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert_eq!(
+            [table(false).lock(file.path()), table(true).lock(file.path())],
+            [Lock::Free; 2]
+        );
+        file.as_file().lock().unwrap();
+        assert_eq!(table(false).lock(file.path()), Lock::Held(Some(std::process::id())));
+        assert_eq!(table(true).lock(file.path()), Lock::Held(None));
+    }
+}

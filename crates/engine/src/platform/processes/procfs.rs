@@ -1,0 +1,113 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+
+use super::{Lock, Process, Table};
+use crate::platform::inode_and_change_time;
+
+/// Linux reports times in these units on every architecture that Rust supports.
+const TICKS_PER_SECOND: u64 = 100;
+
+static BOOT_SECOND: LazyLock<i64> = LazyLock::new(|| {
+    let stat = fs::read_to_string("/proc/stat").unwrap_or_default();
+    stat.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok()).unwrap_or_default()
+});
+
+pub struct Procfs;
+
+fn words(pid: u32, file: &str) -> Vec<String> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
+}
+
+/// The fields of `stat` after the program's name, which may hold anything. The first is field 3.
+fn stat(pid: u32) -> Option<Vec<String>> {
+    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    Some(
+        String::from_utf8_lossy(&bytes)
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .take(20)
+            .map(String::from)
+            .collect(),
+    )
+}
+
+impl Table for Procfs {
+    fn pids(&self) -> Vec<u32> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    fn process(&self, pid: u32) -> Option<Process> {
+        let fields = stat(pid).filter(|fields| !matches!(&*fields[0], "Z" | "X"))?;
+        let ticks: u64 = fields.get(19)?.parse().ok()?;
+        Some(Process {
+            pid,
+            parent: fields[1].parse().ok()?,
+            group: fields[2].parse().ok()?,
+            started_at: Timestamp::from_second(*BOOT_SECOND + (ticks / TICKS_PER_SECOND) as i64)
+                .ok()?,
+            start_ticks: Some(ticks),
+            argv: words(pid, "cmdline"),
+        })
+    }
+
+    fn environment(&self, pid: u32) -> Vec<String> {
+        words(pid, "environ")
+    }
+
+    fn cwd(&self, pid: u32) -> Option<PathBuf> {
+        fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    }
+
+    fn terminal(&self, pid: u32) -> Option<String> {
+        let device: u32 = stat(pid)?.get(4)?.parse().ok().filter(|device| *device != 0)?;
+        let (major, minor) = ((device >> 8) & 0xfff, (device & 0xff) | ((device >> 12) & 0xfff00));
+        Some(if major == 136 { format!("/dev/pts/{minor}") } else { format!("/dev/tty{minor}") })
+    }
+
+    fn writes_to(&self, pid: u32, file: &Path) -> Option<bool> {
+        let file = crate::project::real(file);
+        let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
+        // A descriptor's link is writable exactly if the descriptor is.
+        Some(descriptors.any(|link| {
+            fs::read_link(link.path()).is_ok_and(|target| target == file)
+                && link.metadata().is_ok_and(|link| !link.permissions().readonly())
+        }))
+    }
+
+    fn is_domain(&self, domain: &str) -> bool {
+        let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+        domain == format!("linux:{}:{}", machine.trim(), namespace.display())
+    }
+
+    /// Probing with a lock of our own could make the harness's one try fail, so this only looks.
+    fn lock(&self, file: &Path) -> Lock {
+        let Ok(metadata) = fs::metadata(file) else { return Lock::Free };
+        let inode = format!(":{}", inode_and_change_time(&metadata).0);
+        let locks = fs::read_to_string("/proc/locks").unwrap_or_default();
+        let holder =
+            locks.lines().find_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+                // Overlay file systems report another device here than in `stat`, so the holder's
+                // open files confirm the match instead.
+                [_, _, _, "WRITE", pid, place, ..] if place.ends_with(&inode) => {
+                    Some(pid.parse().ok().filter(|pid| *pid > 0))
+                        .filter(|pid| pid.is_none_or(|pid| may_hold(pid, file)))
+                }
+                _ => None,
+            });
+        holder.map_or(Lock::Free, Lock::Held)
+    }
+}
+
+fn may_hold(pid: u32, file: &Path) -> bool {
+    let file = crate::project::real(file);
+    fs::read_dir(format!("/proc/{pid}/fd")).map_or(true, |links| {
+        links.flatten().any(|link| fs::read_link(link.path()).is_ok_and(|target| target == file))
+    })
+}

@@ -1,0 +1,164 @@
+//! Starts a plan's command and stays its parent until it ends.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use unhalt_core::source::At;
+use unhalt_core::{Activity, Delivery};
+
+use super::plan::{BRIEFS_DIR, Plan};
+use super::signals::SignalShield;
+use super::successor::Successor;
+use super::{Attendant, Event};
+use crate::brief::{Reader, brief};
+use crate::examine::Examined;
+use crate::ownership::{Claim, LAUNCH_VARIABLE};
+use crate::platform::processes::{Signal, exit_code, signal};
+use crate::store::Store;
+use crate::{Error, Machine, Project, Result};
+
+const POLL: Duration = Duration::from_millis(25);
+
+pub struct Launched {
+    pub status: u8,
+    /// The id of the new session, if one was started and has left a trace.
+    pub successor: Option<String>,
+}
+
+/// The harness's program, by its absolute path.
+pub fn program(machine: &Machine, plan: &Plan) -> Result<PathBuf> {
+    let name = plan.launch.argv.first().map_or("", String::as_str);
+    machine.which(name).ok_or_else(|| {
+        let others: Vec<&str> =
+            machine.installed_harnesses().map(|format| &*format.info.name).collect();
+        let way_out = others.first().map_or(String::new(), |other| {
+            format!(", or go on in another harness with `--in {other}`")
+        });
+        Error::failed(format!("`{name}` is not on PATH.")).hint(format!("Install it{way_out}."))
+    })
+}
+
+pub fn launch(
+    machine: &Machine,
+    examined: &Examined,
+    plan: &Plan,
+    claim: &Claim,
+    supersedes: bool,
+    attendant: &dyn Attendant,
+) -> Result<Launched> {
+    let program = program(machine, plan)?;
+    let reader =
+        if plan.new_session_in.is_some() { Reader::NewSession } else { Reader::SameSession };
+    let brief = brief(machine, examined, reader)?;
+    keep_uncommitted_work(machine, examined, attendant)?;
+    apply_edits(machine, examined, plan)?;
+
+    let mut command = Command::new(&program);
+    command.args(&plan.launch.argv[1..]).current_dir(&plan.dir).env("PWD", &plan.dir);
+    for name in machine.formats.iter().flat_map(|format| &format.info.inner_variables) {
+        command.env_remove(name);
+    }
+    command.envs(&plan.launch.env).env(LAUNCH_VARIABLE, &plan.request.new_session_id);
+    if let Some(log) = attendant.log() {
+        let file = File::options().create(true).append(true).open(log).at(log)?;
+        command.stdin(Stdio::null()).stderr(file.try_clone().at(log)?).stdout(file);
+    }
+    let _brief_file = match &plan.launch.brief {
+        Delivery::File | Delivery::Typed(_) => {
+            Some(private_file(machine, &plan.request.brief_file, &brief)?)
+        }
+        Delivery::Stdin => {
+            command.stdin(Stdio::piped());
+            None
+        }
+        Delivery::None => None,
+    };
+
+    let mut successor = Successor::expected(machine, &examined.found, plan, supersedes);
+    attendant.tell(Event::Launching(plan));
+    let shield = SignalShield::raise();
+    let mut child = command.spawn().at(&program)?;
+    let activity = if plan.request.headless { Activity::Busy } else { Activity::Unknown };
+    // From here on the harness runs, so a failure to record something must not abandon it.
+    let warn = |result: Result<()>| {
+        result.unwrap_or_else(|error| attendant.tell(Event::Notice(&error.message)))
+    };
+    warn(claim.record_harness(child.id(), activity));
+    if let Some(mut stdin) = child.stdin.take() {
+        // A harness that ends without reading says why by itself.
+        std::thread::spawn(move || stdin.write_all(brief.as_bytes()));
+    }
+    let status = wait(&mut child, &shield, || warn(successor.look())).at(&program)?;
+    warn(successor.look());
+    Ok(Launched { status, successor: successor.id })
+}
+
+pub fn apply_edits(machine: &Machine, examined: &Examined, plan: &Plan) -> Result<()> {
+    if !plan.edits.is_empty() {
+        Store::of(machine, &Project::around(&examined.dir)).apply("resume", &plan.edits)?;
+    }
+    Ok(())
+}
+
+pub fn keep_uncommitted_work(
+    machine: &Machine,
+    examined: &Examined,
+    attendant: &dyn Attendant,
+) -> Result<()> {
+    let detail = &examined.run.detail;
+    let project = Project::around(&examined.dir);
+    let others = detail
+        .worktrees
+        .iter()
+        .chain(detail.children.iter().filter_map(|child| child.worktree.as_ref()));
+    // A path from a file counts only if git knows it as a worktree of this repository.
+    let others = others
+        .map(|dir| crate::project::real(&examined.dir.join(dir)))
+        .filter(|dir| dir.is_dir() && project.worktrees.contains(dir));
+    let mut seen = HashSet::new();
+    for worktree in
+        [project.root.clone()].into_iter().chain(others).filter(|dir| seen.insert(dir.clone()))
+    {
+        let _ = (machine, attendant, worktree); // SNAPSHOT
+    }
+    Ok(())
+}
+
+/// The file goes when the harness has ended.
+fn private_file(machine: &Machine, path: &Path, text: &str) -> Result<tempfile::NamedTempFile> {
+    let dir = Store::of_user(machine).open_dir(BRIEFS_DIR)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(path.file_name().unwrap_or_default())
+        .rand_bytes(0)
+        .tempfile_in(dir)
+        .at(path)?;
+    file.write_all(text.as_bytes()).at(path)?;
+    Ok(file)
+}
+
+/// Calls `meanwhile` at growing intervals.
+fn wait(
+    child: &mut Child,
+    shield: &SignalShield,
+    mut meanwhile: impl FnMut(),
+) -> std::io::Result<u8> {
+    let (started, mut next) = (Instant::now(), Duration::from_millis(500));
+    let mut passed_on = false;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(exit_code(status));
+        }
+        if shield.terminated() && !std::mem::replace(&mut passed_on, true) {
+            signal(child.id(), Signal::Terminate);
+        }
+        if started.elapsed() > next {
+            next += next.min(Duration::from_secs(10));
+            meanwhile();
+        }
+        std::thread::sleep(POLL);
+    }
+}

@@ -1,0 +1,255 @@
+//! Resuming: check, wait, claim, check again, keep the uncommitted work, launch.
+
+pub mod batch;
+mod launch;
+mod plan;
+mod signals;
+mod successor;
+mod take_over;
+mod waiting;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use unhalt_core::facts::Owner;
+use unhalt_core::{Check, Code, Delivery, Report, State, Verdict};
+
+pub use plan::{Options, Plan, obstacle};
+
+use self::waiting::Tries;
+use crate::brief::{Reader, brief};
+use crate::catalog::{self, Found};
+use crate::examine::{Examined, examine_for};
+use crate::ownership::Claim;
+use crate::processes::Processes;
+use crate::processes::offspring::Job;
+use crate::{Error, ErrorKind, Machine, Project, Result};
+
+/// Which obstacles the user has asked to have cleared.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clearing {
+    pub wait: bool,
+    pub take_over: bool,
+}
+
+pub enum Event<'a> {
+    Notice(&'a str),
+    /// Sent about once a second.
+    Waiting {
+        now: Timestamp,
+        until: Timestamp,
+    },
+    Launching(&'a Plan<'a>),
+}
+
+/// Whoever asked for the resume, and is told and asked on the way.
+pub trait Attendant {
+    fn tell(&self, event: Event);
+
+    /// Whether to go on in spite of checks that call for a review.
+    fn accepts(&self, report: &Report, checks: &[&Check]) -> Result<bool>;
+
+    fn ends_orphans(&self, _orphans: &[Job]) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The file for the harness's output, instead of the terminal.
+    fn log(&self) -> Option<&Path> {
+        None
+    }
+}
+
+pub enum Resumed<'m> {
+    /// The caller is an agent, and goes on with this brief itself.
+    Brief(String),
+    Ran(Box<Ran<'m>>),
+}
+
+pub struct Ran<'m> {
+    /// The harness's exit status.
+    pub status: u8,
+    /// The run in which the work went on, as it is now.
+    pub after: Option<Examined<'m>>,
+}
+
+impl Ran<'_> {
+    pub fn refused_calls(&self) -> u64 {
+        self.after.as_ref().map_or(0, |after| after.run.detail.refused_calls)
+    }
+}
+
+pub struct Resume<'a, 'm> {
+    pub machine: &'m Machine,
+    pub options: Options,
+    pub clearing: Clearing,
+    pub attendant: &'a dyn Attendant,
+}
+
+impl<'m> Resume<'_, 'm> {
+    /// Resumes a run, and with `wait` a headless one again each time that a limit stops it.
+    pub fn run(mut self, found: Found<'m>) -> Result<Resumed<'m>> {
+        let mut examined = examine_for(self.machine, found, &self.options)?;
+        if self.is_for_the_caller(&examined) {
+            return self.hand_to_caller(&examined);
+        }
+        let mut tries = Tries::default();
+        loop {
+            let mut ran = self.once(examined, &mut tries)?;
+            let repeats = self.clearing.wait && self.options.headless && !signals::stop_requested();
+            match ran
+                .after
+                .take_if(|after| repeats && tries.deserves_another(after, self.attendant))
+            {
+                Some(after) => examined = after,
+                None => return Ok(Resumed::Ran(ran.into())),
+            }
+            (self.options.fresh, self.options.harness) = (false, None);
+        }
+    }
+
+    /// The checks that call for a review. An obstacle that nothing will clear is an error.
+    pub fn review<'e>(&self, examined: &'e Examined) -> Result<Vec<&'e Check>> {
+        let Report { listing, verdict, checks, .. } = &examined.report;
+        if *verdict == Verdict::Nothing {
+            let hint = listing
+                .superseded_by
+                .as_ref()
+                .map_or("`unhalt status` lists what is left.".into(), |id| {
+                    format!("Its work went on in {id}.")
+                });
+            let state = if listing.state == State::Unknown {
+                "in no known state".into()
+            } else {
+                listing.state.to_string()
+            };
+            return Err(Error::new(
+                ErrorKind::NothingToResume,
+                format!("{} is {state}: there is nothing to resume.", listing.id),
+            )
+            .hint(hint));
+        }
+        let cleared = |check: &&Check| match check.code {
+            Code::LimitNotReset => self.clearing.wait,
+            Code::OwnerAlive => self.clearing.take_over && listing.state == State::Stalled,
+            _ => false,
+        };
+        let (review, obstacles): (Vec<_>, Vec<_>) = checks
+            .iter()
+            .filter(|check| !cleared(check))
+            .partition(|check| check.code.verdict() == Verdict::Review);
+        if obstacles.is_empty() {
+            return Ok(review);
+        }
+        let reasons: Vec<&str> = obstacles.iter().map(|check| &*check.message).collect();
+        Err(Error::needs_person(format!("{} cannot be resumed now.", listing.id))
+            .hint(reasons.join("\n")))
+    }
+
+    /// Asks about each check that is not among those accepted already.
+    fn confirm(&self, examined: &Examined, accepted: &mut Vec<Code>) -> Result<()> {
+        let mut checks = self.review(examined)?;
+        checks.retain(|check| !accepted.contains(&check.code));
+        if !checks.is_empty() && !self.attendant.accepts(&examined.report, &checks)? {
+            return Err(needs_review(&examined.report, &checks));
+        }
+        accepted.extend(checks.iter().map(|check| check.code));
+        Ok(())
+    }
+
+    fn once(&self, mut examined: Examined<'m>, tries: &mut Tries) -> Result<Ran<'m>> {
+        let Self { machine, attendant, .. } = *self;
+        // What is bound to fail does so before anyone is asked or made to wait.
+        self.review(&examined)?;
+        let early = Plan::make(machine, &examined, &self.options)?;
+        early.require_permissions()?;
+        let mut accepted = Vec::new();
+        if !examined.orphans.is_empty() && attendant.ends_orphans(&examined.orphans)? {
+            Processes::new(&machine.env).reap(&examined.orphans);
+            examined = self.look_again(&examined.found)?;
+        }
+        self.confirm(&examined, &mut accepted)?;
+        launch::program(machine, &early)?;
+
+        if self.clearing.wait && !self.changes_harness(&examined) {
+            tries.sit_out(machine, &examined.report.listing, attendant)?;
+        }
+        if self.clearing.take_over {
+            take_over::free(machine, &self.look_again(&examined.found)?.found, attendant)?;
+        }
+        let launch_id = &early.request.new_session_id;
+        let claim = Claim::take(machine, &examined.found.id, launch_id)?;
+        let _session_claim =
+            early.through.as_ref().map(|id| Claim::take(machine, id, launch_id)).transpose()?;
+
+        // The harness may have gone on by itself meanwhile, or the checkout have moved.
+        let examined = self.look_again(&examined.found)?;
+        let strict =
+            Resume { clearing: Clearing::default(), options: self.options.clone(), ..*self };
+        strict.confirm(&examined, &mut accepted)?;
+        let plan = Plan::make_as(machine, &examined, &self.options, launch_id.clone())?;
+        plan.notices.iter().for_each(|notice| attendant.tell(Event::Notice(notice)));
+        let supersedes = examined.found.is_session() || self.options.harness.is_some();
+        let launched = launch::launch(machine, &examined, &plan, &claim, supersedes, attendant)?;
+        drop(claim);
+
+        tries.record(&examined);
+        let id = launched.successor.or(plan.through).unwrap_or(examined.found.id.clone());
+        let after = find(machine, &examined.dir, &id).and_then(|found| {
+            examine_for(
+                machine,
+                found,
+                &Options { fresh: false, harness: None, ..self.options.clone() },
+            )
+        });
+        Ok(Ran { status: launched.status, after: after.ok() })
+    }
+
+    fn changes_harness(&self, examined: &Examined) -> bool {
+        self.options.harness.as_ref().is_some_and(|name| *name != examined.found.format.info.name)
+    }
+
+    fn look_again(&self, found: &Found) -> Result<Examined<'m>> {
+        examine_for(self.machine, find(self.machine, &found.summary.dir, &found.id)?, &self.options)
+    }
+
+    /// An agent goes on by itself with its own run, and with one from a file that needs no command.
+    pub fn is_for_the_caller(&self, examined: &Examined<'m>) -> bool {
+        let wants_launch = self.options.headless || self.options.harness.is_some();
+        let needs_agent = || {
+            !Plan::make(self.machine, examined, &self.options)
+                .is_ok_and(|plan| plan.launch.brief == Delivery::None)
+        };
+        examined.found.owner == Owner::Caller && self.options.harness.is_none()
+            || !examined.found.is_session()
+                && !wants_launch
+                && self.machine.calling_harness().is_some()
+                && needs_agent()
+    }
+
+    fn hand_to_caller(&self, examined: &Examined<'m>) -> Result<Resumed<'m>> {
+        if examined.found.is_session() {
+            return brief(self.machine, examined, Reader::SameSession).map(Resumed::Brief);
+        }
+        self.confirm(examined, &mut Vec::new())?;
+        let options = Options { fresh: true, ..self.options.clone() };
+        let plan = Plan::make_as(
+            self.machine,
+            examined,
+            &options,
+            self.machine.calling_session().unwrap_or_default().into(),
+        )?;
+        launch::keep_uncommitted_work(self.machine, examined, self.attendant)?;
+        launch::apply_edits(self.machine, examined, &plan)?;
+        brief(self.machine, examined, Reader::NewSession).map(Resumed::Brief)
+    }
+}
+
+pub fn needs_review(report: &Report, checks: &[&Check]) -> Error {
+    let reasons: String = checks.iter().map(|check| format!("{}\n", check.message)).collect();
+    Error::needs_person(format!("{} needs a review first.", report.listing.id))
+        .hint(format!("{reasons}Pass `--yes` to resume it all the same."))
+}
+
+fn find<'m>(machine: &'m Machine, dir: &Path, id: &str) -> Result<Found<'m>> {
+    catalog::find(machine, &Project::around(dir), Some(id))?.only()
+}

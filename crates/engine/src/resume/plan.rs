@@ -1,0 +1,225 @@
+//! What resuming a run would start. Planning changes nothing.
+
+use std::path::PathBuf;
+
+use unhalt_core::{
+    Access, Cause, Delivery, Edit, Kind, Launch, Lift, Permissions, Request, Run, Via,
+};
+
+use crate::catalog;
+use crate::config::Config;
+use crate::examine::Examined;
+use crate::machine::Format;
+use crate::store::Store;
+use crate::{Error, ErrorKind, Machine, Project, Result};
+
+pub const BRIEFS_DIR: &str = "briefs";
+/// Harnesses need about ten times a transcript's size in memory to load it.
+const HUGE_TRANSCRIPT_BYTES: u64 = 200 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub fresh: bool,
+    /// Go on in a new session of this harness.
+    pub harness: Option<String>,
+    pub headless: bool,
+    /// The user's choice, instead of the recorded mode.
+    pub access: Option<Access>,
+    pub extra_args: Vec<String>,
+    pub lift: Lift,
+    /// Where to go on if the run's own folder is gone.
+    pub elsewhere: Option<PathBuf>,
+}
+
+pub struct Plan<'m> {
+    pub launch: Launch,
+    pub dir: PathBuf,
+    /// Changes to the run's own files, made just before the launch.
+    pub edits: Vec<Edit>,
+    /// The harness in which a new session starts; `None` if an old one goes on.
+    pub new_session_in: Option<&'m Format>,
+    /// The session that goes on, if it is not the run itself.
+    pub through: Option<String>,
+    pub request: Request,
+    /// What the user should know about this launch.
+    pub notices: Vec<String>,
+    /// Nobody has said what the agent may do.
+    pub lacks_permissions: bool,
+}
+
+impl<'m> Plan<'m> {
+    pub fn make(machine: &'m Machine, examined: &Examined<'m>, options: &Options) -> Result<Self> {
+        Self::make_as(machine, examined, options, uuid::Uuid::new_v4().to_string())
+    }
+
+    pub(super) fn make_as(
+        machine: &'m Machine,
+        examined: &Examined<'m>,
+        options: &Options,
+        new_session_id: String,
+    ) -> Result<Self> {
+        let Examined { found, run, .. } = examined;
+        let mut plan = Self {
+            launch: Launch::default(),
+            dir: examined.dir.clone(),
+            edits: Vec::new(),
+            new_session_in: None,
+            through: None,
+            request: Request {
+                dir: examined.dir.clone(),
+                headless: options.headless,
+                permissions: None,
+                brief_file: Store::of_user(machine)
+                    .dir()
+                    .join(BRIEFS_DIR)
+                    .join(format!("{new_session_id}.md")),
+                new_session_id,
+                extra_args: options.extra_args.clone(),
+                lift: options.lift,
+            },
+            notices: Vec::new(),
+            lacks_permissions: false,
+        };
+        let chosen = options.harness.as_deref();
+        let starts_anew = options.fresh || chosen.is_some();
+        if found.is_session() {
+            let obstacle = obstacle(run);
+            plan.notices.extend(obstacle.filter(|_| !starts_anew).map(|why| {
+                format!("Starting a new session, since the old one cannot go on: {why}")
+            }));
+            if starts_anew || obstacle.is_some() {
+                return plan.start(
+                    machine,
+                    chosen.unwrap_or(&found.format.info.name),
+                    examined,
+                    options,
+                );
+            }
+            if machine
+                .source()
+                .stat(&run.summary.path)
+                .is_some_and(|file| file.len > HUGE_TRANSCRIPT_BYTES)
+                && run.summary.path.extension().is_some_and(|kind| kind == "jsonl")
+            {
+                plan.notices
+                    .push("Its transcript is huge; `--fresh` needs far less memory.".into());
+            }
+            plan.permit(found.format, found.format, run, options);
+        }
+
+        let resumption = found.format.adapter.resume(&machine.context(), run, &plan.request)?;
+        plan.edits = resumption.edits;
+        match resumption.via {
+            Via::Command(launch) if chosen.is_none() => Ok(Self { launch, ..plan }),
+            Via::Session(id) if !starts_anew => {
+                let session = catalog::find(machine, &Project::around(&plan.dir), Some(&id))
+                    .and_then(catalog::Choice::only);
+                let session = session.map_err(|_| {
+                    Error::failed(format!("Its session {id} is gone."))
+                        .hint("Start a new one with `--fresh`.")
+                })?;
+                let detail =
+                    session.format.adapter.inspect(&machine.context(), &session.summary)?;
+                let run = Run { summary: session.summary, detail };
+                plan.permit(session.format, session.format, &run, options);
+                match session.format.adapter.resume(&machine.context(), &run, &plan.request)?.via {
+                    Via::Command(launch) => Ok(Self { launch, through: Some(id), ..plan }),
+                    _ => Err(Error::failed(format!("Its session {id} cannot go on."))
+                        .hint("Start a new one with `--fresh`.")),
+                }
+            }
+            Via::NewSessionIn(harness) => {
+                plan.start(machine, chosen.unwrap_or(&harness), examined, options)
+            }
+            _ => {
+                let own = found.is_session().then_some(found.format.info.name.as_str());
+                let harness = chosen
+                    .or(own)
+                    .map_or_else(|| preferred_harness(machine, examined), |name| Ok(name.into()))?;
+                plan.start(machine, &harness, examined, options)
+            }
+        }
+    }
+
+    fn start(
+        mut self,
+        machine: &'m Machine,
+        harness: &str,
+        examined: &Examined,
+        options: &Options,
+    ) -> Result<Self> {
+        let format = machine.format(harness)?;
+        self.permit(format, examined.found.format, &examined.run, options);
+        let launch = format.adapter.start(&machine.context(), &self.request)?.ok_or_else(|| {
+            let harnesses = machine.formats.iter().filter(|format| format.info.program.is_some());
+            let names: Vec<&str> = harnesses.map(|format| &*format.info.name).collect();
+            Error::new(ErrorKind::Usage, format!("`{harness}` cannot start a session."))
+                .hint(format!("Choose one of: {}.", names.join(", ")))
+        })?;
+        Ok(Self { launch, new_session_in: Some(format), ..self })
+    }
+
+    /// Permissions never widen: the recorded mode holds unless the user names another, and a
+    /// bypass is passed only on request.
+    fn permit(&mut self, harness: &Format, recorder: &Format, run: &Run, options: &Options) {
+        let names_mode = |word: &String| {
+            harness
+                .info
+                .permission_options
+                .iter()
+                .any(|option| word.split('=').next() == Some(option))
+        };
+        if options.extra_args.iter().any(names_mode) {
+            return;
+        }
+        // Anyone may have written a state file, so it has no say.
+        let recorded =
+            run.detail.permissions.clone().filter(|_| recorder.info.kind == Kind::Harness);
+        self.request.permissions = match (options.access, recorded) {
+            (Some(access), _) => Some(Permissions { access, native: None }),
+            (None, Some(Permissions { access: Access::Bypass, .. })) => {
+                self.notices.push("It ran with its permission checks off. It goes on with `edit`, unless you pass `--permissions bypass`.".into());
+                Some(Permissions { access: Access::Edit, native: None })
+            }
+            (None, Some(mode)) => Some(Permissions {
+                native: mode.native.filter(|_| harness.info.name == recorder.info.name),
+                ..mode
+            }),
+            (None, None) => None,
+        };
+        self.lacks_permissions = self.request.permissions.is_none();
+    }
+
+    /// Refuses a headless agent whose mode nobody chose.
+    pub fn require_permissions(&self) -> Result<()> {
+        if self.lacks_permissions && self.request.headless && self.launch.brief != Delivery::None {
+            return Err(Error::needs_person(
+                "The run recorded no permission mode, and a headless agent cannot ask.",
+            )
+            .hint("Name one with `--permissions read-only|ask|edit|bypass`."));
+        }
+        Ok(())
+    }
+}
+
+/// Why a run's own session cannot go on.
+pub fn obstacle(run: &Run) -> Option<&str> {
+    let full =
+        (run.summary.ending.cause == Some(Cause::ContextFull)).then_some("its context is full.");
+    run.detail.cannot_continue.as_deref().or(full)
+}
+
+/// The configured harness, else the one last used in the project, else the first that is installed.
+fn preferred_harness(machine: &Machine, examined: &Examined) -> Result<String> {
+    let configured = Config::load(machine.source(), &machine.dirs.config)?.harness;
+    let first = || {
+        machine
+            .installed_harnesses()
+            .next()
+            .or(machine.formats.first())
+            .map(|format| format.info.name.clone())
+    };
+    let harness = configured.or(examined.last_harness.clone()).or_else(first);
+    harness
+        .ok_or_else(|| Error::failed("No harness is known.").hint("Name one with `--in HARNESS`."))
+}

@@ -1,0 +1,75 @@
+//! The list of commands. Each one's arguments are in its own file.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use unhalt_engine::Result;
+
+use crate::app::App;
+use crate::commands::*;
+
+const AFTER_HELP: &str = "\
+Examples:
+  unhalt                    list what stopped in this project, and why
+  unhalt resume             check it, keep the uncommitted work, and go on
+  unhalt resume --in codex  go on in another harness
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 nothing to resume, 4 needs a person.";
+
+/// Finds interrupted coding-agent work, says why it stopped, and resumes it safely
+#[derive(Parser)]
+#[command(name = "unhalt", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Global {
+    /// Work on the project around DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub dir: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Answer yes to what would be asked
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Status(status::Args),
+    Show(show::Args),
+    Brief(brief::Args),
+    Resume(resume::Args),
+    Dismiss(dismiss::Args),
+    Reap(reap::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<ExitCode> {
+        let app = &App::new(self.global)?;
+        match self.command.unwrap_or_else(|| Command::Status(Default::default())) {
+            Command::Status(args) => status::run(app, args),
+            Command::Show(args) => show::run(app, args),
+            Command::Brief(args) => brief::run(app, args),
+            Command::Resume(args) => return resume::run(app, args),
+            Command::Dismiss(args) => dismiss::run(app, args),
+            Command::Reap(args) => reap::run(app, args),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}
+
+/// A length of time such as `90m`, `12h` or `2w`.
+pub fn duration(text: &str) -> Result<jiff::SignedDuration, &'static str> {
+    let span = text
+        .parse::<jiff::Span>()
+        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    span.ok().filter(|length| !length.is_negative()).ok_or("write it as 90m, 12h, 3d or 2w")
+}

@@ -1,0 +1,106 @@
+//! Talking to the terminal. Colour is off in a pipe and under `NO_COLOR`.
+
+mod table;
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use console::{Term, style};
+use indicatif::ProgressBar;
+use serde::Serialize;
+use unhalt_core::text;
+use unhalt_engine::{Error, Result};
+
+pub use table::{Cell, Table};
+
+/// The width that output is fitted to where there is no terminal.
+const PIPE_WIDTH: usize = 160;
+
+pub fn width() -> usize {
+    let stated = || std::env::var("COLUMNS").ok()?.parse().ok();
+    Term::stdout()
+        .size_checked()
+        .map(|(_, columns)| columns.into())
+        .or_else(stated)
+        .unwrap_or(PIPE_WIDTH)
+        .max(40)
+}
+
+/// Prints text that is fit to show, ending in one newline. A closed pipe is no failure.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    let end: &[u8] = if text.is_empty() || text.ends_with('\n') { b"" } else { b"\n" };
+    match out
+        .write_all(text.as_bytes())
+        .and_then(|()| out.write_all(end))
+        .and_then(|()| out.flush())
+    {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::failed(format!("Cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(data: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(data)
+        .map_err(|error| Error::failed(format!("Cannot write JSON: {error}")))?;
+    print(&text::printable(&json))
+}
+
+/// Tells the user something beside the output.
+pub fn notice(message: &str) {
+    // With standard error gone, there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{}", text::shown(message, usize::MAX));
+}
+
+pub fn print_error(error: &Error) {
+    let _ = write!(io::stderr(), "{} ", style("unhalt:").for_stderr().red().bold());
+    notice(&error.message);
+    error.hint.iter().flat_map(|hint| hint.lines()).for_each(|line| notice(&format!("  {line}")));
+}
+
+/// The closing line that names the command to type.
+pub fn next(command: &str) -> String {
+    format!("Next: {}", style(command).bold())
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn ask(question: &str, default: bool) -> Result<bool> {
+    inquire::Confirm::new(question).with_default(default).prompt().map_err(unanswered)
+}
+
+/// The index of the line that the user picks.
+pub fn pick(question: &str, lines: Vec<String>) -> Result<usize> {
+    let picked = inquire::Select::new(question, lines).with_page_size(12).raw_prompt();
+    picked.map(|line| line.index).map_err(unanswered)
+}
+
+fn unanswered(_: inquire::InquireError) -> Error {
+    Error::needs_person("No answer was given, and nothing was done.")
+}
+
+/// Does the work, with a spinner on a terminal once it takes long.
+pub fn busy<T>(label: &'static str, work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work();
+    }
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if done.recv_timeout(Duration::from_millis(700)) == Err(mpsc::RecvTimeoutError::Timeout)
+            {
+                let spinner = ProgressBar::new_spinner().with_message(label);
+                spinner.enable_steady_tick(Duration::from_millis(100));
+                let _ = done.recv();
+                spinner.finish_and_clear();
+            }
+        });
+        let _working = working;
+        work()
+    })
+}

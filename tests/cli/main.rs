@@ -1,0 +1,5 @@
+//! End-to-end tests of the binary, each in a home folder of its own.
+
+mod support;
+
+mod status;
