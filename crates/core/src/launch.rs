@@ -85,6 +85,8 @@ pub struct Launch {
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub brief: Delivery,
+    /// Further private files that the command line names, by path. They lie beside the brief's.
+    pub files: BTreeMap<PathBuf, String>,
     /// The command starts a session whose native id is the request's `new_session_id`.
     pub names_session: bool,
 }

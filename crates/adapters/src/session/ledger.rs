@@ -108,13 +108,16 @@ impl Ledger {
 
     /// The files prove that a call was refused before it started.
     pub fn refused(&mut self, id: &str) {
-        if let Some(open) = self
-            .open
-            .iter_mut()
-            .find(|open| open.id == id && open.call.outcome != Outcome::NeverRan)
-        {
-            open.call.outcome = Outcome::NeverRan;
+        if self.open_call(id).is_some_and(|call| call.outcome != Outcome::NeverRan) {
+            self.never_ran(id);
             self.detail.refused_calls += 1;
+        }
+    }
+
+    /// The files prove that a call did not start.
+    pub fn never_ran(&mut self, id: &str) {
+        if let Some(open) = self.open.iter_mut().find(|open| open.id == id) {
+            open.call.outcome = Outcome::NeverRan;
         }
     }
 

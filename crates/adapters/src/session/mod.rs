@@ -2,5 +2,7 @@
 
 pub mod ledger;
 pub mod limits;
+pub mod owner;
+pub mod plan;
 pub mod reset_time;
 pub mod verifier;
