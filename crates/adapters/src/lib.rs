@@ -2,8 +2,10 @@
 
 pub mod claude_code;
 pub mod claude_state;
+pub mod gemini_cli;
 pub mod handoff;
 mod note;
+pub mod opencode;
 pub mod packet;
 pub mod ralph_loop;
 pub mod session;
@@ -15,6 +17,8 @@ use unhalt_core::Adapter;
 pub fn built_in() -> Vec<Box<dyn Adapter>> {
     vec![
         Box::new(claude_code::ClaudeCode),
+        Box::new(gemini_cli::GeminiCli),
+        Box::new(opencode::OpenCode),
         // A text with no name is offered to these in order, so the most lenient comes last.
         Box::new(ralph_loop::RalphLoop),
         Box::new(claude_state::ClaudeState),

@@ -1,0 +1,96 @@
+//! The command lines that resume a session and start a new one.
+//!
+//! `--resume` together with a text for the interactive screen loses the history, and gets the
+//! session deleted later. So an interactive resume is never handed its brief.
+
+use std::path::PathBuf;
+
+use unhalt_core::launch::is_plain_id;
+use unhalt_core::{Access, Context, Delivery, Launch, Problem, Request, Result, Run};
+
+use super::{PROGRAM, files};
+
+/// A headless run that enters plan mode and leaves it again may do anything from then on.
+const NO_PLAN_MODE: &str = r#"[[rule]]
+toolName = ["enter_plan_mode", "exit_plan_mode"]
+decision = "deny"
+priority = 999
+"#;
+
+/// The options that take no value, so that a word after one is a prompt.
+const SWITCHES: &[&str] =
+    &["--", "--debug", "-d", "--sandbox", "-s", "--screen-reader", "--skip-trust", "--yolo", "-y"];
+
+pub fn resume(cx: &Context, run: &Run, request: &Request) -> Result<Launch> {
+    if !request.headless && gives_prompt(&request.extra_args) {
+        let message = "Gemini CLI loses a session that it resumes on a terminal with a prompt; \
+                       leave the prompt out, or use `--headless`";
+        return Err(Problem::new(&run.summary.path, message));
+    }
+    let mut launch = command(cx, ["--resume", &run.summary.native_id], request);
+    let names_model = |word: &String| word == "-m" || word.starts_with("--model");
+    if let Some(model) = run.detail.model.as_ref().filter(|model| is_plain_id(model))
+        && !request.extra_args.iter().any(names_model)
+    {
+        launch.argv.extend(["--model".into(), model.clone()]);
+    }
+    if !request.headless {
+        launch.brief = Delivery::Typed(pointer(request));
+    }
+    Ok(launch)
+}
+
+pub fn start(cx: &Context, request: &Request) -> Launch {
+    let mut launch = command(cx, ["--session-id", &request.new_session_id], request);
+    if !request.headless {
+        launch.argv.extend(["--prompt-interactive".into(), pointer(request)]);
+        launch.brief = Delivery::File;
+    }
+    Launch { names_session: true, ..launch }
+}
+
+/// Piped input makes a run headless.
+fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
+    let mut launch = Launch { brief: Delivery::Stdin, ..Launch::default() };
+    launch.argv.push(PROGRAM.into());
+    launch.argv.extend(request.extra_args.iter().cloned());
+    launch.argv.extend(session.map(String::from));
+    let Some(access) = request.permissions.as_ref().map(|permissions| permissions.access) else {
+        return launch;
+    };
+    let mode = match access {
+        Access::ReadOnly if !request.headless => "plan",
+        // With nobody to ask, this mode has no tool that changes anything.
+        Access::ReadOnly | Access::Ask => "default",
+        Access::Edit => "auto_edit",
+        Access::Bypass => "yolo",
+    };
+    launch.argv.extend(["--approval-mode".into(), mode.into()]);
+    if request.headless && access != Access::Bypass {
+        let policy = request.brief_file.with_extension("toml");
+        // The option takes the place of the user's own policies, so those are named again.
+        for path in files::user_policies(cx).iter().chain([&policy]).map(PathBuf::as_path) {
+            launch.argv.extend(["--policy".into(), path.display().to_string()]);
+        }
+        launch.files.insert(policy, NO_PLAN_MODE.into());
+    }
+    launch
+}
+
+/// A prompt that has the screen attach the brief.
+fn pointer(request: &Request) -> String {
+    let file = request.brief_file.display().to_string();
+    let quoted = if cfg!(windows) { format!("\"{file}\"") } else { file.replace(' ', "\\ ") };
+    format!("Go on with the work that this brief describes: @{quoted} ")
+}
+
+fn gives_prompt(words: &[String]) -> bool {
+    let before = ["--"].into_iter().chain(words.iter().map(String::as_str));
+    before.zip(words).any(|(before, word)| {
+        let takes_value =
+            before.starts_with('-') && !before.contains('=') && !SWITCHES.contains(&before);
+        word.starts_with("-i")
+            || word.starts_with("--prompt-interactive")
+            || !word.starts_with('-') && !takes_value
+    })
+}
