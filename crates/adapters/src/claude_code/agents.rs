@@ -88,17 +88,15 @@ pub fn id_in(name: &str) -> Option<&str> {
     (!SIDE_REQUESTS.iter().any(|start| id.starts_with(start))).then_some(id)
 }
 
-pub fn transcript_in(folder: &Path, id: &str) -> PathBuf {
-    folder.join(format!("agent-{id}.jsonl"))
-}
-
 /// The sub-agents of the session whose transcript is `session`.
 pub fn survey(source: &dyn Source, session: &Path) -> Result<Vec<Agent>> {
     let folder = session.with_extension("").join("subagents");
     let entries = source.list(&folder);
     let ids: BTreeSet<&str> = entries.iter().filter_map(|entry| id_in(entry.name())).collect();
-    let mut agents: Vec<Agent> =
-        ids.into_iter().map(|id| Agent::read(source, id, transcript_in(&folder, id))).collect();
+    let mut agents: Vec<Agent> = ids
+        .into_iter()
+        .map(|id| Agent::read(source, id, folder.join(format!("agent-{id}.jsonl"))))
+        .collect();
     if !agents.iter().any(Agent::is_cut_off) {
         return Ok(agents);
     }

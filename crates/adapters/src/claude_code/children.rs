@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Cause, Check, Child, Code, Detail, Ending, Result, Source, State};
 
 use super::agents::{self, Agent, Meta};
@@ -19,19 +18,19 @@ pub fn adopt_all(source: &dyn Source, path: &Path, session: &mut Transcript) -> 
     let mut files: Vec<Filed> =
         agents::survey(source, path)?.into_iter().map(|agent| Filed::new(source, agent)).collect();
     let mut inline = std::mem::take(&mut session.inline_agents);
+    let mut older_files = None;
 
     for spawn in std::mem::take(&mut parent.spawns) {
-        let filed = take_first(&mut files, |filed| filed.answers(&spawn));
-        if let Some(filed) = filed {
-            filed.adopt(source, parent, Some(spawn));
-        } else if let Some(own) =
-            take_first(&mut inline, |own| own.first_prompt == spawn.child.task)
-        {
-            adopt_unfiled(source, parent, spawn, Some(own));
-        } else if let Some(filed) = beside(source, path, &spawn) {
-            filed.adopt(source, parent, Some(spawn));
-        } else {
-            adopt_unfiled(source, parent, spawn, None);
+        let answers = |filed: &Filed| filed.answers(&spawn);
+        let filed = take_first(&mut files, answers).or_else(|| {
+            take_first(older_files.get_or_insert_with(|| beside(source, path)), answers)
+        });
+        match filed {
+            Some(filed) => filed.adopt(source, parent, Some(spawn)),
+            None => {
+                let own = take_first(&mut inline, |own| own.first_prompt == spawn.child.task);
+                adopt_unfiled(source, parent, spawn, own);
+            }
         }
     }
     // Those that other sub-agents started, and those whose call never reached the file.
@@ -103,16 +102,13 @@ impl Filed {
 }
 
 /// Version 2.0 keeps its sub-agents' transcripts beside those of all the project's sessions.
-fn beside(source: &dyn Source, session: &Path, spawn: &Spawn) -> Option<Filed> {
-    let folder = session.parent()?;
-    let read =
-        |id: &str| Filed::new(source, Agent::read(source, id, agents::transcript_in(folder, id)));
-    if is_plain_id(&spawn.child.id) {
-        return Some(read(&spawn.child.id)).filter(|filed| filed.agent.updated_at.is_some());
-    }
-    let entries = source.list(folder);
-    let mut all = entries.iter().filter_map(|entry| agents::id_in(entry.name())).map(read);
-    all.find(|filed| filed.session_id == folders::session_id(session) && filed.answers(spawn))
+fn beside(source: &dyn Source, session: &Path) -> Vec<Filed> {
+    let entries = source.list(session.parent().unwrap_or(session));
+    let filed = entries.iter().filter_map(|entry| {
+        let agent = Agent::read(source, agents::id_in(entry.name())?, entry.path.clone());
+        Some(Filed::new(source, agent))
+    });
+    filed.filter(|filed| filed.session_id == folders::session_id(session)).collect()
 }
 
 /// A sub-agent whose records lie in the session's own file, or nowhere.
@@ -130,6 +126,10 @@ fn adopt_unfiled(
         (None, _) if parent.stop == Some(Stop::User) => Ending::interrupted(Cause::User),
         (None, _) => Ending::interrupted(Cause::Killed),
     };
+    // The call itself was at fault, as with an unknown agent type, so no sub-agent started.
+    if ending.cause == Some(Cause::Failed) && child.id.is_empty() && own.is_none() {
+        return;
+    }
     let result = notice.filter(|notice| notice.status == Status::Completed);
     child.last_reply = result.and_then(|notice| notice.text);
     child.transcript = own.is_some();

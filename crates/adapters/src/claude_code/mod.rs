@@ -19,6 +19,8 @@ mod speaker;
 mod stop;
 mod summary;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod transcript;
 mod tree;
@@ -34,13 +36,24 @@ pub const NAME: &str = "claude-code";
 const PROGRAM: &str = "claude";
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 
+/// What it sets for commands, hooks and MCP servers, apart from variables that users set as well.
 const INNER_VARIABLES: &[&str] = &[
     SESSION_VARIABLE,
+    "AI_AGENT",
     "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_NOTES_DIR",
     "CLAUDE_CODE_CHILD_SESSION",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+    "CLAUDE_EFFORT",
     "CLAUDE_PID",
+    "CLAUDE_PLUGIN_DATA",
+    "CLAUDE_PLUGIN_ROOT",
     "CLAUDE_PROJECT_DIR",
 ];
 

@@ -76,6 +76,21 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// Of a record in an unknown shape, only its place in the tree is read.
+    pub fn read(line: &'a Line) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Link<'a> {
+            #[serde(borrow)]
+            uuid: Field<'a>,
+            #[serde(rename = "parentUuid")]
+            parent_uuid: Field<'a>,
+        }
+        line.parse().or_else(|| {
+            let Link { uuid, parent_uuid } = line.parse()?;
+            Some(Self { uuid, parent_uuid, ..Self::default() })
+        })
+    }
+
     /// For a reader that wants only messages and small records: it passes over system prompts,
     /// hook output and the like without parsing them.
     pub fn skim(line: &'a Line) -> Option<Self> {

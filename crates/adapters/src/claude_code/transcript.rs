@@ -48,10 +48,11 @@ impl Transcript {
         let mut transcript = Self::default();
         let mut lines = Forward::new(Span::whole(file));
         while let Some(line) = lines.next_line().at(path)? {
-            let Some(record) = line.parse::<Record>() else { continue };
+            let Some(record) = Record::read(&line) else { continue };
             let next = rewound.get(rewound.partition_point(|range| range.end <= line.offset));
             let counts = !next.is_some_and(|range| range.contains(&line.offset));
             if !whose.owns(&record) {
+                transcript.tree.add_foreign(&record);
                 if counts {
                     transcript.take_inline(&record);
                 }

@@ -58,6 +58,11 @@ impl Tree {
         true
     }
 
+    /// Takes in a record that is no part of the conversation, but may be the parent of one.
+    pub fn add_foreign(&mut self, record: &Record) {
+        self.records.entry(digest(record.uuid.word())).or_insert(self.last_message);
+    }
+
     fn ancestry(&self, record: &Record, is_prompt: bool) -> Ancestry {
         let in_file_order = |gap| Ancestry { turn: self.last_turn(), gap };
         if record.parent_uuid.exists() {

@@ -11,6 +11,9 @@ use unhalt_core::{Call, Child, Detail, FileEdit, Outcome, Verifier};
 
 use super::verifier::is_verifier;
 
+/// How much of the edited files' text is kept in all. Further files are known by name only.
+const EDIT_TEXT_BYTES: usize = 12 << 20;
+
 /// What kind of thing a call does.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -35,6 +38,7 @@ pub struct Ledger {
     pub detail: Detail,
     open: Vec<OpenCall>,
     edits: BTreeMap<PathBuf, FileEdit>,
+    edit_text_bytes: usize,
     last_call: Option<(String, String)>,
     verifier_call: Option<String>,
 }
@@ -126,6 +130,16 @@ impl Ledger {
         if let Some(verifier) = &mut self.detail.verifier {
             verifier.outdated = true;
         }
+        self.remember(edit);
+    }
+
+    fn remember(&mut self, mut edit: FileEdit) {
+        let size = |edit: &FileEdit| edit.whole.iter().chain(&edit.fragment).map(String::len).sum();
+        self.edit_text_bytes -= self.edits.get(&edit.path).map_or(0, size);
+        if size(&edit) > EDIT_TEXT_BYTES - self.edit_text_bytes {
+            (edit.whole, edit.fragment) = (None, None);
+        }
+        self.edit_text_bytes += size(&edit);
         self.edits.insert(edit.path.clone(), edit);
     }
 
@@ -138,9 +152,11 @@ impl Ledger {
             child.model = work.model.or(child.model);
             for edit in work.edits {
                 // Which of two agents wrote a file last is not known here, so neither text is proof.
-                let path = edit.path.clone();
-                let unproven = FileEdit { path: path.clone(), ..FileEdit::default() };
-                self.edits.entry(path).and_modify(|known| *known = unproven).or_insert(edit);
+                if self.edits.contains_key(&edit.path) {
+                    self.remember(FileEdit { path: edit.path, ..FileEdit::default() });
+                } else {
+                    self.remember(edit);
+                }
             }
             let calls = work
                 .in_flight
@@ -174,4 +190,21 @@ fn last_lines(output: &str) -> String {
     let clean = unhalt_core::text::shown(output, usize::MAX);
     let lines: Vec<&str> = clean.lines().filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(LINES)..].join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edited_text_is_kept_only_up_to_a_total() {
+        let mut ledger = Ledger::default();
+        for path in ["a", "a", "a", "b", "c"] {
+            let whole = Some("x".repeat(EDIT_TEXT_BYTES / 2));
+            ledger.edit(FileEdit { path: path.into(), whole, ..FileEdit::default() });
+        }
+        let kept: Vec<bool> =
+            ledger.finish().edits.iter().map(|edit| edit.whole.is_some()).collect();
+        assert_eq!(kept, [true, true, false]);
+    }
 }

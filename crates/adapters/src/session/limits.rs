@@ -97,7 +97,9 @@ pub fn cause(message: &str) -> Option<Cause> {
         WORDINGS.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
     let mut numbers =
         lower.split(|c: char| !c.is_alphanumeric()).filter_map(|word| word.parse().ok());
-    worded.map(|(cause, _)| *cause).or_else(|| numbers.find_map(cause_of_status))
+    // Later numbers are the error's details, as in "400 messages.429.content".
+    let status = numbers.find(|number| (400..600).contains(number));
+    worded.map(|(cause, _)| *cause).or(status.and_then(cause_of_status))
 }
 
 /// The HTTP statuses that say more than "an error".
