@@ -104,6 +104,7 @@ pub struct FileEdit {
     pub whole: Option<String>,
     /// Text that the last edit put in.
     pub fragment: Option<String>,
+    /// The run removed the file; if a text is recorded too, it may have, by a shell command.
     pub deleted: bool,
 }
 

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use unhalt_core::text::{KEPT_CHARS, keep};
 use unhalt_core::{Call, Child, Detail, FileEdit, Outcome, Verifier};
 
+use super::removal::{may_cover, removed_by};
 use super::verifier::is_verifier;
 
 /// How much of the edited files' text is kept in all. Further files are known by name only.
@@ -80,6 +81,12 @@ impl Ledger {
                 Verifier { command: input.clone(), passed: None, output: None, outdated: false };
             self.detail.verifier = Some(verifier);
             self.verifier_call = Some(id.into());
+        }
+        if effect == Effect::Command {
+            for removed in removed_by(&input) {
+                let covered = self.edits.values_mut().filter(|edit| may_cover(&removed, &edit.path));
+                covered.for_each(|edit| edit.deleted = true);
+            }
         }
         self.last_call = Some((tool.into(), input.clone()));
         let harmless = effect == Effect::Harmless;

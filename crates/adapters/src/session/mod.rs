@@ -4,5 +4,6 @@ pub mod ledger;
 pub mod limits;
 pub mod owner;
 pub mod plan;
+mod removal;
 pub mod reset_time;
 pub mod verifier;

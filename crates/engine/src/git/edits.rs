@@ -42,6 +42,10 @@ pub fn state(
     // A clean file that is not there lies outside a sparse checkout.
     let text = text.or_else(|| tracked.as_ref().filter(|file| file.is_clean)?.text_in_head());
 
+    // A file that is still there was not removed after all.
+    let has_text = edit.whole.is_some() || edit.fragment.is_some();
+    let edit = &FileEdit { deleted: edit.deleted && !(has_text && text.is_some()), ..edit.clone() };
+
     match holds(edit, text.as_deref()) {
         Some(true) => kept,
         _ if is_as_left && (edit.deleted || text.is_none()) => EditState::Unknown,
