@@ -49,6 +49,10 @@ enum Command {
     Resume(resume::Args),
     Dismiss(dismiss::Args),
     Reap(reap::Args),
+    Snapshot(snapshot::Args),
+    Snapshots(snapshots::Args),
+    Restore(restore::Args),
+    Undo(undo::Args),
 }
 
 impl Cli {
@@ -61,6 +65,10 @@ impl Cli {
             Command::Resume(args) => return resume::run(app, args),
             Command::Dismiss(args) => dismiss::run(app, args),
             Command::Reap(args) => reap::run(app, args),
+            Command::Snapshot(args) => snapshot::run(app, args),
+            Command::Snapshots(args) => snapshots::run(app, args),
+            Command::Restore(args) => restore::run(app, args),
+            Command::Undo(args) => undo::run(app, args),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -1,6 +1,7 @@
 //! Runs as text for people.
 
 pub mod detail;
+pub mod files;
 pub mod list;
 
 use std::path::Path;

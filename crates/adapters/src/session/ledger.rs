@@ -84,7 +84,8 @@ impl Ledger {
         }
         if effect == Effect::Command {
             for removed in removed_by(&input) {
-                let covered = self.edits.values_mut().filter(|edit| may_cover(&removed, &edit.path));
+                let covered =
+                    self.edits.values_mut().filter(|edit| may_cover(&removed, &edit.path));
                 covered.for_each(|edit| edit.deleted = true);
             }
         }

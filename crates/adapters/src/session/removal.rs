@@ -30,7 +30,8 @@ mod tests {
 
     #[test]
     fn only_what_is_taken_away_counts() {
-        let removed = removed_by("node t.js && rm -f ./t.js 'a.js' 2>/dev/null; git mv old new | echo rm x");
+        let removed =
+            removed_by("node t.js && rm -f ./t.js 'a.js' 2>/dev/null; git mv old new | echo rm x");
         assert_eq!(removed, ["t.js", "a.js", "old"].map(PathBuf::from));
         assert!(may_cover("old".as_ref(), "/cart/old/a.js".as_ref()));
         assert!(!may_cover("t.js".as_ref(), "/cart/cart.js".as_ref()));

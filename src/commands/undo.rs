@@ -1,0 +1,23 @@
+use unhalt_core::text::span;
+use unhalt_engine::{Result, store};
+
+use crate::app::App;
+use crate::views;
+
+/// Revert the last change that an unhalt command made here
+#[derive(clap::Args)]
+#[command(after_help = "Run it again to go further back. It never overwrites later work.")]
+pub struct Args {}
+
+pub type Output = store::Undone;
+
+pub fn run(app: &App, Args {}: Args) -> Result<()> {
+    let undone: Output = store::undo(&app.machine, app.project())?;
+    app.print(&undone, || {
+        let what = format!("`{}` of {} ago", undone.label, span(undone.at, app.machine.now()));
+        match &undone.changes[..] {
+            [] => format!("Undid {what}. Its files were as before already."),
+            changes => format!("Undid {what}:{}", views::files::changes(changes)),
+        }
+    })
+}
