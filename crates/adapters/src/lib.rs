@@ -2,6 +2,7 @@
 
 pub mod claude_code;
 pub mod claude_state;
+pub mod codex;
 pub mod gemini_cli;
 pub mod handoff;
 mod note;
@@ -17,6 +18,7 @@ use unhalt_core::Adapter;
 pub fn built_in() -> Vec<Box<dyn Adapter>> {
     vec![
         Box::new(claude_code::ClaudeCode),
+        Box::new(codex::Codex),
         Box::new(gemini_cli::GeminiCli),
         Box::new(opencode::OpenCode),
         // A text with no name is offered to these in order, so the most lenient comes last.

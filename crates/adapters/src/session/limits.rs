@@ -10,6 +10,9 @@ use super::reset_time::reset_time;
 /// limit ..."), and limits advertise credits, so the order matters.
 const WORDINGS: &[(Cause, &[&str])] = &[
     (Cause::RateLimit, &["not your usage limit"]),
+    // Google's quotas all read alike, and mention billing, but name their period.
+    (Cause::UsageLimit, &["per day per user", "perdayper"]),
+    (Cause::RateLimit, &["per minute per user", "perminuteper", "gemini-api/docs/rate-limits"]),
     (
         Cause::ContextFull,
         &[
@@ -18,6 +21,11 @@ const WORDINGS: &[(Cause, &[&str])] = &[
             "context window",
             "context length",
             "context_length",
+            "context size",
+            "maximum prompt length",
+            "prompt token count of",
+            "model token limit",
+            "reduce the length of the messages",
             "conversation too long",
             "input is too long",
             "exceeds the maximum number of tokens",
@@ -31,7 +39,13 @@ const WORDINGS: &[(Cause, &[&str])] = &[
             "credit balance",
             "out of credits",
             "insufficient balance",
+            "insufficient credit",
             "insufficient_quota",
+            "requires more credits",
+            "payment required",
+            "no payment method",
+            "extra usage is required",
+            "upgrade to plus:",
         ],
     ),
     (
@@ -55,6 +69,7 @@ const WORDINGS: &[(Cause, &[&str])] = &[
         Cause::RateLimit,
         &[
             "rate limit",
+            "rate-limit",
             "rate_limit",
             "too many requests",
             "resource_exhausted",
@@ -71,6 +86,8 @@ const WORDINGS: &[(Cause, &[&str])] = &[
             "authenticat",
             "unauthorized",
             "sign in again",
+            "log in again",
+            "invalid_grant",
             "access token",
             "oauth token",
         ],

@@ -1,5 +1,6 @@
 //! What the harnesses' adapters share.
 
+pub mod checkout;
 pub mod ledger;
 pub mod limits;
 pub mod owner;
