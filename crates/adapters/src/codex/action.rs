@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use unhalt_core::jsonl::parse_document;
-use unhalt_core::{Step, StepStatus, text};
+use unhalt_core::{Step, text};
 
 use super::record::Fields;
 use super::{patch, script};
+use crate::session::plan;
 
 /// Tools that change nothing by themselves.
 const HARMLESS: &[&str] = &[
@@ -67,7 +68,7 @@ impl Action {
                 let text = arguments.as_str().or(arguments["input"].as_str());
                 Self::Patch(text.unwrap_or_default().into(), workdir)
             }
-            "update_plan" if let Some(steps) = plan(&arguments["plan"]) => Self::Plan(steps),
+            "update_plan" if let Some(steps) = steps(&arguments["plan"]) => Self::Plan(steps),
             "write_stdin" => Self::Poll { terminal: plain(&arguments["session_id"]) },
             "wait" if let Some(cell) = arguments.get("cell_id") => Self::Wait { cell: plain(cell) },
             _ if DELEGATING.contains(&tool) => {
@@ -172,15 +173,8 @@ pub fn command_line(command: &Value) -> Option<String> {
 }
 
 /// `None` if a script computes any step.
-fn plan(steps: &Value) -> Option<Vec<Step>> {
-    let step = |step: &Value| {
-        let status = match step["status"].as_str()? {
-            "completed" => StepStatus::Done,
-            "in_progress" => StepStatus::Doing,
-            _ => StepStatus::Todo,
-        };
-        Some(Step { step: text::keep(step["step"].as_str()?)?, status })
-    };
+fn steps(steps: &Value) -> Option<Vec<Step>> {
+    let step = |step: &Value| plan::step(step["step"].as_str()?, step["status"].as_str()?);
     steps.as_array()?.iter().map(step).collect()
 }
 

@@ -112,6 +112,8 @@ struct Work<'a> {
     dir: PathBuf,
     goal: Option<String>,
     summary: Option<String>,
+    /// The model's last words, held back since they may turn out to be a compaction's summary.
+    reply: Option<String>,
     /// The sub-agents that it started, by id.
     spawned: BTreeMap<String, Child>,
     /// A legacy error comes before the end of its turn.
@@ -123,8 +125,17 @@ struct Work<'a> {
 impl<'a> Work<'a> {
     fn read_all(history: &'a History) -> Result<Self> {
         let own = &history.own.head;
-        let (calls, dir, goal, summary, spawned, failed, in_origin) = Default::default();
-        let mut work = Self { head: own, calls, dir, goal, summary, spawned, failed, in_origin };
+        let mut work = Self {
+            head: own,
+            calls: Calls::default(),
+            dir: PathBuf::new(),
+            goal: None,
+            summary: None,
+            reply: None,
+            spawned: BTreeMap::new(),
+            failed: false,
+            in_origin: false,
+        };
         for part in history.newest_first().rev() {
             let head = &part.head;
             (work.head, work.in_origin) = (head, head.thread != own.thread);
@@ -137,6 +148,7 @@ impl<'a> Work<'a> {
                 part.rollout.forward(part.end..u64::MAX, &mut Rewound(&mut work.calls))?;
             }
         }
+        work.deliver_reply();
         Ok(work)
     }
 
@@ -152,7 +164,8 @@ impl<'a> Work<'a> {
     fn message(&mut self, record: &Record) {
         if record.is_reply() {
             self.failed = false;
-            self.calls.ledger.reply(&record.content());
+            self.deliver_reply();
+            self.reply = text::keep(&record.content());
         } else if record.fields.word("role") == "developer"
             && let Some(list) = record.content().strip_prefix("<command_sessions>")
         {
@@ -183,12 +196,17 @@ impl<'a> Work<'a> {
     }
 
     fn compacted(&mut self, compaction: &Fields) {
-        // Codex's preamble takes the first line, and the model's last reply was the summary itself.
+        // Codex's own preamble takes the first line.
         let message = compaction.text("message").unwrap_or_default();
         self.summary =
             text::keep(message.split_once('\n').map_or(&message, |(_, summary)| summary));
-        let last_reply = &mut self.calls.ledger.detail.last_reply;
-        last_reply.take_if(|reply| Some(&*reply) == self.summary.as_ref());
+        self.reply.take_if(|reply| Some(&*reply) == self.summary.as_ref());
+    }
+
+    fn deliver_reply(&mut self) {
+        if let Some(reply) = self.reply.take() {
+            self.calls.ledger.reply(&reply);
+        }
     }
 }
 
@@ -198,6 +216,9 @@ impl Reader for Work<'_> {
     }
 
     fn read(&mut self, record: &Record) -> ControlFlow<()> {
+        if matches!(record.kind, Kind::Call | Kind::Prompt | Kind::Goal | Kind::TurnStarted) {
+            self.deliver_reply();
+        }
         let (fields, calls) = (&record.fields, &mut self.calls);
         match record.kind {
             _ if self.head.inherited(record) => {}

@@ -134,13 +134,11 @@ impl Search<'_> {
         if certain { Break(()) } else { Continue(()) }
     }
 
-    fn aborted(&mut self, record: &Record) {
-        // A fork closes the turn that was open in its origin, which nobody interrupted.
-        if self.head.base.is_none() || record.fields.has("completed_at") {
-            let over_budget = record.fields.word("reason") == "budget_limited";
-            self.turn.end =
-                Some(End::Aborted(if over_budget { Cause::Budget } else { Cause::User }));
-        }
+    /// A fork closes the turn that was open in its origin, though nobody interrupted that.
+    fn is_made_up(&self, record: &Record) -> bool {
+        record.kind == Kind::TurnAborted
+            && self.head.base.is_some()
+            && !record.fields.has("completed_at")
     }
 
     /// A prompt, a reply or a call.
@@ -185,6 +183,9 @@ impl Reader for Search<'_> {
         let time = record.time();
         let at = time.unwrap_or(self.modified);
         self.tail.updated_at = self.tail.updated_at.or(time);
+        if self.is_made_up(record) {
+            return Continue(());
+        }
         let is_move = matches!(record.kind, Kind::Prompt | Kind::Call) || record.is_reply();
         let is_end = matches!(record.kind, Kind::TurnComplete | Kind::TurnAborted);
         if is_move || is_end {
@@ -195,7 +196,11 @@ impl Reader for Search<'_> {
             _ if is_move => return self.moved(record),
             _ if is_end && turn.prompted => return Break(()),
             Kind::TurnComplete if turn.end.is_none() => return self.complete(record, at),
-            Kind::TurnAborted => self.aborted(record),
+            Kind::TurnAborted => {
+                let over_budget = record.fields.word("reason") == "budget_limited";
+                turn.end =
+                    Some(End::Aborted(if over_budget { Cause::Budget } else { Cause::User }));
+            }
             Kind::TurnStarted if turn.is_aside() => *turn = Turn::default(),
             Kind::TurnStarted => {
                 turn.started = true;

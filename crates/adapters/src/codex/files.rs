@@ -8,6 +8,7 @@ use jiff::SignedDuration;
 use unhalt_core::{Context, FileKind, Source, Timestamp, Want};
 
 use super::rollout::Rollout;
+use crate::session::owner::active_since;
 
 pub const SESSIONS: &str = "sessions";
 const ARCHIVE: &str = "archived_sessions";
@@ -128,7 +129,7 @@ fn perhaps_live(cx: &Context, home: &Path) -> Vec<PathBuf> {
         if takes_locks {
             Name::of(path).is_some_and(|name| locked.contains(name.thread))
         } else {
-            cx.source.stat(path).is_some_and(|stat| cx.now.duration_since(stat.modified) < DAY)
+            cx.source.stat(path).is_some_and(|stat| stat.modified > active_since(cx))
         }
     });
     rollouts

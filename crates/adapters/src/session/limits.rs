@@ -128,3 +128,33 @@ pub fn cause_of_status(status: u64) -> Option<Cause> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use unhalt_core::Cause::{Auth, Billing, ContextFull, RateLimit, UsageLimit};
+
+    use super::cause;
+
+    #[test]
+    fn the_telling_phrase_wins_over_wrappers_and_advertisements() {
+        let google = "You exceeded your current quota, please check your plan and billing details.";
+        for (message, expected) in [
+            ("You’ve hit your usage limit. Upgrade to Plus to continue", Some(UsageLimit)),
+            ("To use Codex with your plan, upgrade to Plus: example.com", Some(Billing)),
+            ("You hit your spend cap", Some(Billing)),
+            ("Free usage exceeded, add credits", Some(UsageLimit)),
+            ("Limiting requests (not your usage limit)", Some(RateLimit)),
+            ("stream disconnected: Rate limit reached", Some(RateLimit)),
+            ("stream disconnected: input exceeds the context window", Some(ContextFull)),
+            ("the request exceeds the available context size", Some(ContextFull)),
+            (google, Some(Billing)),
+            (&format!("{google} quotaId: RequestsPerMinutePerProject"), Some(RateLimit)),
+            (&format!("{google} quotaId: RequestsPerDayPerProject"), Some(UsageLimit)),
+            ("unexpected status 401", Some(Auth)),
+            ("status 503 after 429 ms", None),
+            ("Connection reset", None),
+        ] {
+            assert_eq!(cause(message), expected, "{message}");
+        }
+    }
+}

@@ -5,7 +5,19 @@ use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use unhalt_core::Source;
 
-const CUES: [&str; 3] = ["reset", "try again", "retry"];
+const CUES: [&str; 5] = ["reset", "try again", "retry", "regain access", "available again"];
+/// Common abbreviations that leave no doubt, with their offsets in hours.
+const ZONES: [(&str, i8); 9] = [
+    ("PST", -8),
+    ("PDT", -7),
+    ("MDT", -6),
+    ("EST", -5),
+    ("EDT", -4),
+    ("CET", 1),
+    ("CEST", 2),
+    ("JST", 9),
+    ("KST", 9),
+];
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -26,15 +38,13 @@ const FILLERS: [&str; 7] = ["at", "on", "in", "after", "and", "about", "today"];
 
 /// `at` is when the message was recorded: a time with no date is its next occurrence after that.
 pub fn reset_time(source: &dyn Source, message: &str, at: Timestamp) -> Option<Timestamp> {
-    if let Some((_, seconds)) = message.rsplit_once('|')
-        && let Ok(seconds) = seconds.trim().parse()
-    {
-        return Timestamp::from_second(seconds).ok();
+    if let Some(instant) = in_numbers(message, at) {
+        return Some(instant);
     }
     let lower = message.to_ascii_lowercase();
     CUES.iter().flat_map(|cue| lower.match_indices(cue)).find_map(|(start, cue)| {
         let rest = message[start + cue.len()..].trim_start_matches(char::is_alphabetic);
-        let words = rest.split(|c: char| c.is_whitespace() || "(),[]\"".contains(c));
+        let words = rest.split(|c: char| c.is_whitespace() || "(),[]{}\"\\".contains(c));
         let words: Vec<&str> = words
             .map(|word| word.trim_matches(['.', ':']))
             .filter(|word| !word.is_empty())
@@ -44,6 +54,19 @@ pub fn reset_time(source: &dyn Source, message: &str, at: Timestamp) -> Option<T
             .and_then(|delay| at.checked_add(delay).ok())
             .or_else(|| clock_time(source, &words, at))
     })
+}
+
+/// `limit reached|1798920000`, or a field of an error's JSON body.
+fn in_numbers(message: &str, at: Timestamp) -> Option<Timestamp> {
+    let after = |mark: &str| {
+        let rest = message.rsplit_once(mark)?.1.trim_start_matches(['\\', '"', ':', ' ']);
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<i64>().ok()
+    };
+    let ten_digits = |number: &i64| number.checked_ilog10() == Some(9);
+    match ["|", "resets_at"].into_iter().filter_map(after).find(ten_digits) {
+        Some(second) => Timestamp::from_second(second).ok(),
+        None => at.checked_add(SignedDuration::from_secs(after("resets_in_seconds")?)).ok(),
+    }
 }
 
 /// `in 2 days 17 hours`, `after 8h44m7s`, `in 14.036s`: the longest start that is a duration.
@@ -75,15 +98,28 @@ fn clock_time(source: &dyn Source, words: &[&str], at: Timestamp) -> Option<Time
         if let Ok(instant) = word.parse() {
             return Some(instant);
         }
-        let half =
-            words.next_if(|next| ["am", "pm"].iter().any(|half| next.eq_ignore_ascii_case(half)));
-        stated.take(&format!("{word}{}", half.unwrap_or_default()).to_ascii_lowercase())?;
+        let halves = ["am", "pm", "a.m", "p.m"];
+        let half = words.next_if(|next| halves.iter().any(|half| next.eq_ignore_ascii_case(half)));
+        let half = half.unwrap_or_default().replace('.', "");
+        stated.take(&format!("{word}{half}").to_ascii_lowercase())?;
     }
-    let zone = match words.next() {
-        Some(name) if name.contains('/') && !name.contains(':') => source.zone(Some(name))?,
-        name => name.and_then(fixed_zone).or_else(|| source.zone(None))?,
-    };
-    stated.first_after(at, &zone)
+    stated.first_after(at, &zone(source, words.next().unwrap_or_default())?)
+}
+
+/// The zone that the word after a time names, else the machine's. `None` for an unknown name.
+fn zone(source: &dyn Source, word: &str) -> Option<TimeZone> {
+    let capitals = word.chars().take_while(char::is_ascii_uppercase).count();
+    if let Some((_, hours)) = ZONES.iter().find(|(name, _)| *name == word) {
+        Some(TimeZone::fixed(Offset::constant(*hours)))
+    } else if let Some(zone) = fixed_zone(word) {
+        Some(zone)
+    } else if capitals > 0 && word.contains('/') {
+        source.zone(Some(word))
+    } else if capitals == word.len() && (2..=5).contains(&capitals) && word.ends_with('T') {
+        None
+    } else {
+        source.zone(None)
+    }
 }
 
 impl Stated {
@@ -144,9 +180,10 @@ fn time_of_day(word: &str) -> Option<Time> {
     Time::new(hour, minute.unwrap_or(Some(0))?, 0, 0).ok()
 }
 
-/// `UTC`, `GMT-3`, `GMT+5:30`.
+/// `UTC`, `GMT-3`, `GMT+5:30`, `+08:00`.
 fn fixed_zone(name: &str) -> Option<TimeZone> {
-    let offset = name.strip_prefix("UTC").or(name.strip_prefix("GMT"))?;
+    let bare = Some(name).filter(|name| name.starts_with(['+', '-']));
+    let offset = name.strip_prefix("UTC").or(name.strip_prefix("GMT")).or(bare)?;
     let (hours, minutes) = offset.split_once(':').unwrap_or((offset, "0"));
     let hours: i8 = if hours.is_empty() { 0 } else { hours.parse().ok()? };
     let minutes =
@@ -176,6 +213,15 @@ mod tests {
             ("try again in 1 day 2 hours and 3 minutes. Sorry", Some("2026-12-27T19:08:12Z")),
             ("will reset after 1h2m3s.", Some("2026-12-26T18:07:15Z")),
             ("[retrying in 2m 8s attempt #1]", Some("2026-12-26T17:07:20Z")),
+            ("resets 7pm\n/upgrade to raise your limit", Some("2026-12-26T19:00:00Z")),
+            ("resets 7 p.m. PST", Some("2026-12-27T03:00:00Z")),
+            ("resets at 2026-12-27 08:00:00 +08:00", Some("2026-12-27T00:00:00Z")),
+            ("You will regain access on 2027-01-01 at 00:00 UTC.", Some("2027-01-01T00:00:00Z")),
+            (r#"{"type":"limit","resets_at":1798920000}"#, Some("2027-01-02T20:00:00Z")),
+            (r#"{\"resets_in_seconds\": 48}"#, Some("2026-12-26T17:06:00Z")),
+            (r#"{"retryDelay":"18s"}"#, Some("2026-12-26T17:05:30Z")),
+            ("Too many requests | 429", None),
+            ("resets 9pm IST", None),
             ("resets 9pm (Mars/Olympus)", None),
             ("wait for limits to reset (every 5h)", None),
             ("Try again later.", None),

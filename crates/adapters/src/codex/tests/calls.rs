@@ -53,17 +53,24 @@ fn an_interrupted_command_may_have_run_and_a_declined_one_has_not() {
     assert_eq!(open(&interrupt(called.clone()).ran("deploy", "7", -1)), unknown("deploy"));
 
     let declined = json!({"type": "CommandExecution", "command": ["sh", "-c", "deploy"], "status": "declined"});
-    assert_eq!(open(&interrupt(called.item(declined.clone()))), [("deploy".into(), Outcome::NeverRan)]);
+    assert_eq!(
+        open(&interrupt(called.item(declined.clone()))),
+        [("deploy".into(), Outcome::NeverRan)]
+    );
 
     let both = "await Promise.all([tools.exec_command({cmd: 'migrate'}), tools.exec_command({cmd: 'deploy'})])";
-    assert_eq!(open(&interrupt(turn().script("c1", both).item(declined))), unknown("migrate\ndeploy"));
+    assert_eq!(
+        open(&interrupt(turn().script("c1", both).item(declined))),
+        unknown("migrate\ndeploy")
+    );
 }
 
 #[test]
 fn only_codexs_own_words_make_a_refusal() {
     let refusal = r#"exec_command failed: CreateProcess { message: "Rejected(\"approval request failed\")" }"#;
     let refused = |output| {
-        let log = turn().script("c1", "await tools.exec_command({cmd: 'deploy'})").output("c1", output);
+        let log =
+            turn().script("c1", "await tools.exec_command({cmd: 'deploy'})").output("c1", output);
         detail(&log.answered()).refused_calls
     };
     assert_eq!(refused(script_result("Script failed", &format!("Script error:\n{refusal}"))), 1);
@@ -84,7 +91,8 @@ fn a_script_in_a_cell_is_open_until_a_wait_sees_it_end() {
 #[test]
 fn a_background_terminal_lasts_until_its_command_ends() {
     let called = turn().script("c1", "await tools.exec_command({cmd: 'npm test'})");
-    let printed = called.clone().output("c1", script_result("Script completed", r#"{"session_id":41}"#));
+    let printed =
+        called.clone().output("c1", script_result("Script completed", r#"{"session_id":41}"#));
     let listed = called
         .output("c1", script_result("Script completed", ""))
         .says("developer", "<command_sessions>running 41</command_sessions>");
@@ -100,7 +108,8 @@ fn a_background_terminal_lasts_until_its_command_ends() {
 
 #[test]
 fn legacy_outputs_tell_of_terminals_patches_and_commits() {
-    let patch = "cd web && apply_patch <<'E'\n*** Begin Patch\n*** Add File: a.txt\n+new\n*** End Patch\nE";
+    let patch =
+        "cd web && apply_patch <<'E'\n*** Begin Patch\n*** Add File: a.txt\n+new\n*** End Patch\nE";
     let success = json!({"output": "Success. Updated the following files:\nA a.txt\n", "metadata": {"exit_code": 0}});
     let log = Log::legacy()
         .turn("Go")

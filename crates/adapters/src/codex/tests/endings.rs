@@ -57,7 +57,10 @@ fn a_limit_lifts_when_the_last_full_window_does() {
 fn a_legacy_failure_is_told_from_the_counts() {
     let turn = || Log::legacy().turn("Go");
     let limited = summary(&windows(turn(), [100.0, 1.0]).silent()).ending;
-    assert_eq!(limited, Ending { resets_at: Some(time(500)), ..Ending::interrupted(Cause::UsageLimit) });
+    assert_eq!(
+        limited,
+        Ending { resets_at: Some(time(500)), ..Ending::interrupted(Cause::UsageLimit) }
+    );
     let info = json!({"total_token_usage": {"total_tokens": 900}, "model_context_window": 900});
     let full = turn().event(json!({"type": "token_count", "info": info})).silent();
     assert_eq!(stop(&full), cut_off(Cause::ContextFull));
@@ -71,7 +74,10 @@ fn a_legacy_failure_is_told_from_the_counts() {
 fn a_legacy_error_counts_unless_the_model_went_on() {
     let failed = Log::legacy().turn("Go").event(json!({"type": "error", "message": "status 401"}));
     assert_eq!(stop(&failed), cut_off(Cause::Auth));
-    assert_eq!(stop(&failed.clone().complete(Some("Earlier words"), Value::Null)), cut_off(Cause::Auth));
+    assert_eq!(
+        stop(&failed.clone().complete(Some("Earlier words"), Value::Null)),
+        cut_off(Cause::Auth)
+    );
     assert_eq!(stop(&failed.answered()), FINISHED);
 }
 
@@ -79,10 +85,14 @@ fn a_legacy_error_counts_unless_the_model_went_on() {
 fn compacting_or_a_shell_command_finishes_nothing() {
     for log in [Log::paginated(), Log::legacy()] {
         let asides = |log: Log| {
-            let compacted = log.started().says("assistant", "Notes").record("compacted", json!({"message": "Preamble\nNotes"}));
+            let compacted = log
+                .started()
+                .says("assistant", "Notes")
+                .record("compacted", json!({"message": "Preamble\nNotes"}));
             windows(compacted, [100.0, 1.0]).silent().started().silent()
         };
-        let killed = asides(log.clone().turn("Go").call("c1", "exec_command", json!({"cmd": "make"})));
+        let killed =
+            asides(log.clone().turn("Go").call("c1", "exec_command", json!({"cmd": "make"})));
         assert_eq!(stop(&killed), cut_off(Cause::Killed));
         assert_eq!(detail(&killed).in_flight[0].input, "make");
         assert_eq!((detail(&killed).last_reply, &*detail(&killed).notes[0].text), (None, "Notes"));
@@ -98,7 +108,10 @@ fn early_releases_end_by_their_last_move() {
     let answered = asked.clone().aborted().prompt("Again").says("assistant", "Done.");
     assert_eq!(stop(&answered), FINISHED);
     assert_eq!(stop(&asked.aborted().call("c1", "shell", json!({}))), cut_off(Cause::User));
-    assert_eq!(stop(&answered.turn("In a newer release").says("assistant", "Wait")), cut_off(Cause::Killed));
+    assert_eq!(
+        stop(&answered.turn("In a newer release").says("assistant", "Wait")),
+        cut_off(Cause::Killed)
+    );
 }
 
 #[test]
@@ -120,7 +133,12 @@ fn a_refused_conversation_is_not_tried_again() {
 
 #[test]
 fn a_thread_that_moved_is_in_its_new_folder() {
-    let moved = Log::paginated().turn("Go").aborted().started().record("turn_context", json!({"cwd": "/new"})).prompt("On");
+    let moved = Log::paginated()
+        .turn("Go")
+        .aborted()
+        .started()
+        .record("turn_context", json!({"cwd": "/new"}))
+        .prompt("On");
     let (run, detail) = Home::of(&[&moved]).only_run();
     assert_eq!((run.dir, detail.checkout.branch), ("/new".into(), None));
 }
@@ -132,7 +150,8 @@ fn a_torn_record_costs_only_itself() {
     let (run, detail) = Home::of(&[&log.aborted()]).only_run();
     assert_eq!((run.ending.cause, detail.checks[0].code), (Some(Cause::User), Code::Damaged));
 
-    let mut headless = Log::paginated().started().record("turn_context", json!({"cwd": "/app"})).prompt("Go");
+    let mut headless =
+        Log::paginated().started().record("turn_context", json!({"cwd": "/app"})).prompt("Go");
     headless.text.replace_range(40..90, "");
     assert_eq!((summary(&headless).native_id, summary(&headless).dir), (id(0), "/app".into()));
 }
@@ -160,7 +179,8 @@ impl Source for Stored {
 
 #[test]
 fn a_long_compressed_file_ends_like_a_plain_one() {
-    let filler = Log { text: String::new(), ..Log::paginated() }.record("world_state", json!({"a": "x".repeat(1 << 20)}));
+    let filler = Log { text: String::new(), ..Log::paginated() }
+        .record("world_state", json!({"a": "x".repeat(1 << 20)}));
     let mut log = Log::paginated().turn("Go");
     log.text += &filler.text.repeat(9);
     let plain = log.call("c1", "exec_command", json!({"cmd": "make"}));
@@ -192,7 +212,11 @@ impl Story {
         self.then(|log| log.prompt(words), killed, 0);
         for _ in 0..commands {
             self.then(|log| log.call("c", "exec_command", json!({"cmd": words})), killed, 1);
-            self.then(|log| log.output("c", json!(format!("Exit code: 0\nOutput:\n{words}"))), killed, 0);
+            self.then(
+                |log| log.output("c", json!(format!("Exit code: 0\nOutput:\n{words}"))),
+                killed,
+                0,
+            );
         }
         let limit = json!("usage_limit_exceeded");
         match end {

@@ -9,13 +9,13 @@ fn killed() -> Log {
 /// A file that builds on all that `base` holds so far.
 fn building_on(base: &Log, second: i64, mut meta: Value) -> Log {
     let file = crate::codex::files::Name::of(&base.path).unwrap().file;
-    meta["history_base"] =
-        json!({"thread_id": file, "end_ordinal_exclusive": base.ordinal, "end_byte_offset": base.text.len()});
+    meta["history_base"] = json!({"thread_id": file, "end_ordinal_exclusive": base.ordinal, "end_byte_offset": base.text.len()});
     Log::new(second, base.ordinal, meta)
 }
 
 fn fork(origin: &Log) -> Log {
-    building_on(origin, 100, json!({"forked_from_id": id(0)})).event(json!({"type": "turn_aborted"}))
+    building_on(origin, 100, json!({"forked_from_id": id(0)}))
+        .event(json!({"type": "turn_aborted"}))
 }
 
 fn rewind(base: &Log, second: i64) -> Log {
@@ -39,7 +39,10 @@ fn a_fork_takes_over_unless_its_origin_goes_on() {
     let opened = origin.clone().event(json!({"type": "thread_settings_applied"}));
     let home = Home::of(&[&opened, &fork]);
     let [old, new] = &home.runs(Want::Id(id(0)))[..] else { panic!("two runs were expected") };
-    assert_eq!((old.ending.state, &old.superseded_by), (State::Superseded, &Some(format!("codex:{}", id(100)))));
+    assert_eq!(
+        (old.ending.state, &old.superseded_by),
+        (State::Superseded, &Some(format!("codex:{}", id(100))))
+    );
     assert_eq!((new.ending.cause, &new.objective), (Some(Cause::Killed), &old.objective));
     assert_eq!(edited(&Codex.inspect(&home.cx(), new).unwrap()), ["/app/a.txt"]);
 
@@ -93,13 +96,17 @@ fn a_cut_off_sub_agent_interrupts_its_parent_until_that_moves_on() {
 fn a_sub_agent_without_a_rollout_is_still_named() {
     let started = json!({"type": "SubAgentActivity", "kind": "started", "agent_thread_id": id(9), "agent_path": "/root/a"});
     let child = detail(&killed().item(started)).children.remove(0);
-    assert_eq!((child.id, child.transcript, child.task.as_deref()), (id(9), false, Some("/root/a")));
+    assert_eq!(
+        (child.id, child.transcript, child.task.as_deref()),
+        (id(9), false, Some("/root/a"))
+    );
 }
 
 #[test]
 fn archived_and_internal_threads_are_no_work() {
     let name = killed().path.file_name().unwrap().to_owned();
-    let archived = Log { path: PathBuf::from("/home/.codex/archived_sessions").join(name), ..killed() };
+    let archived =
+        Log { path: PathBuf::from("/home/.codex/archived_sessions").join(name), ..killed() };
     let reviewer = Log::new(5, Some(0), json!({"source": {"subagent": "review"}})).turn("Review");
     assert_eq!(states(&[&archived, &reviewer], Want::All), [State::Aborted]);
 }

@@ -23,8 +23,14 @@ fn start(permissions: Permissions) -> String {
 #[test]
 fn the_recorded_mode_is_spelt_out_before_the_subcommand() {
     let sandbox = json!({"type": "workspace-write", "network_access": false});
-    let run = run_with(json!({"sandbox_policy": sandbox, "approval_policy": "never", "model": "gpt-5.5"}));
-    let request = Request { headless: true, permissions: run.detail.permissions.clone(), ..Request::default() };
+    let run = run_with(
+        json!({"sandbox_policy": sandbox, "approval_policy": "never", "model": "gpt-5.5"}),
+    );
+    let request = Request {
+        headless: true,
+        permissions: run.detail.permissions.clone(),
+        ..Request::default()
+    };
     let launch = resume(&run, request);
     let expected = format!(
         "codex exec --cd . --sandbox workspace-write --config sandbox_workspace_write.network_access=false \
@@ -48,18 +54,29 @@ fn no_mode_comes_back_wider() {
         (recorded("read-only", "never", ":"), Access::ReadOnly, "--sandbox read-only"),
         (recorded("workspace-write", "untrusted", ":"), Access::Ask, "--sandbox read-only"),
         (recorded("added-next-year", "on-request", ":"), Access::Ask, "--sandbox read-only"),
-        (recorded("workspace-write", "never", "tight"), Access::Edit, "default_permissions='tight'"),
+        (
+            recorded("workspace-write", "never", "tight"),
+            Access::Edit,
+            "default_permissions='tight'",
+        ),
         (recorded("workspace-write", "never", "tight one"), Access::Edit, "--sandbox read-only"),
         (recorded("workspace-write", "never", "'\nx='"), Access::Edit, "--sandbox read-only"),
-        (recorded("danger-full-access", "never", ":"), Access::Bypass, "--sandbox danger-full-access"),
+        (
+            recorded("danger-full-access", "never", ":"),
+            Access::Bypass,
+            "--sandbox danger-full-access",
+        ),
     ] {
         assert_eq!(permissions.access, access);
         let command = start(permissions);
         assert!(command.contains(option), "{command}");
     }
-    let lowered = Permissions { access: Access::Edit, ..recorded("danger-full-access", "never", ":") };
+    let lowered =
+        Permissions { access: Access::Edit, ..recorded("danger-full-access", "never", ":") };
     assert!(start(lowered).contains("--sandbox workspace-write"));
-    assert!(start(Permissions { access: Access::Ask, native: None }).contains("--sandbox read-only"));
+    assert!(
+        start(Permissions { access: Access::Ask, native: None }).contains("--sandbox read-only")
+    );
 }
 
 #[test]

@@ -41,8 +41,12 @@ impl Log {
         let version = if ordinal.is_some() { "0.177.4" } else { "0.118.0" };
         let mut payload = json!({"id": id(second), "timestamp": time(second), "cwd": "/app", "cli_version": version});
         payload.as_object_mut().unwrap().extend(meta.as_object().cloned().unwrap_or_default());
-        let name = format!("/home/.codex/sessions/2027/01/02/rollout-2027-01-02T14-26-40-{}.jsonl", id(second));
-        Self { path: name.into(), text: String::new(), second, ordinal }.record("session_meta", payload)
+        let name = format!(
+            "/home/.codex/sessions/2027/01/02/rollout-2027-01-02T14-26-40-{}.jsonl",
+            id(second)
+        );
+        Self { path: name.into(), text: String::new(), second, ordinal }
+            .record("session_meta", payload)
     }
 
     fn paginated() -> Self {
@@ -89,7 +93,10 @@ impl Log {
     }
 
     fn says(self, role: &str, text: &str) -> Self {
-        self.record("response_item", json!({"type": "message", "role": role, "content": [{"text": text}]}))
+        self.record(
+            "response_item",
+            json!({"type": "message", "role": role, "content": [{"text": text}]}),
+        )
     }
 
     /// The turn is taken to have begun just before.
@@ -116,15 +123,24 @@ impl Log {
 
     fn call(self, id: &str, tool: &str, arguments: Value) -> Self {
         let arguments = arguments.to_string();
-        self.record("response_item", json!({"type": "function_call", "name": tool, "arguments": arguments, "call_id": id}))
+        self.record(
+            "response_item",
+            json!({"type": "function_call", "name": tool, "arguments": arguments, "call_id": id}),
+        )
     }
 
     fn script(self, id: &str, source: &str) -> Self {
-        self.record("response_item", json!({"type": "custom_tool_call", "name": "exec", "input": source, "call_id": id}))
+        self.record(
+            "response_item",
+            json!({"type": "custom_tool_call", "name": "exec", "input": source, "call_id": id}),
+        )
     }
 
     fn output(self, id: &str, output: Value) -> Self {
-        self.record("response_item", json!({"type": "function_call_output", "call_id": id, "output": output}))
+        self.record(
+            "response_item",
+            json!({"type": "function_call_output", "call_id": id, "output": output}),
+        )
     }
 
     fn ran(self, command: &str, terminal: &str, exit_code: i64) -> Self {
@@ -147,7 +163,8 @@ struct Home {
 
 impl Home {
     fn of(logs: &[&Log]) -> Self {
-        let files = logs.iter().map(|log| (log.path.clone(), log.text.clone().into_bytes())).collect();
+        let files =
+            logs.iter().map(|log| (log.path.clone(), log.text.clone().into_bytes())).collect();
         let env = Environment { home: "/home".into(), ..Environment::default() };
         Self { source: MemorySource { files, modified: time(0) }, env }
     }
@@ -159,7 +176,8 @@ impl Home {
     /// Oldest first.
     fn runs(&self, want: Want) -> Vec<Summary> {
         let locations = Codex.discover(&self.cx(), &Scope { want, ..Scope::default() }).unwrap();
-        let mut runs = locations.iter().flat_map(|at| Codex.summarize(&self.cx(), at).unwrap()).collect();
+        let mut runs =
+            locations.iter().flat_map(|at| Codex.summarize(&self.cx(), at).unwrap()).collect();
         Codex.link(&self.cx(), &mut runs);
         runs
     }
