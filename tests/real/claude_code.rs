@@ -138,6 +138,7 @@ fn a_killed_session_goes_on_from_the_brief() {
     assert!(stand_in.received(next_step(&killed)));
     let finished = rig.only_run();
     assert_eq!((&finished["id"], &finished["state"]), (&killed["id"], &json!("finished")));
+    assert_eq!(finished["last_request"], TASK);
     assert_eq!(finished["permissions"]["native"], "acceptEdits");
     assert_eq!(fs::read_to_string(rig.project.join("rates.txt")).unwrap(), RATES);
 }
@@ -154,6 +155,7 @@ fn a_fresh_session_supersedes_the_killed_one() {
     let [new, old] = &rig.runs()[..] else { panic!("two runs were expected") };
     assert_eq!((&old["id"], &old["state"]), (&killed["id"], &json!("superseded")));
     assert_eq!((&new["id"], &new["state"]), (&old["superseded_by"], &json!("finished")));
+    assert_eq!(new["objective"], TASK);
 }
 
 #[test]

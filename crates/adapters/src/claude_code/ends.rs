@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use unhalt_core::jsonl::{Backward, Forward};
 use unhalt_core::source::Span;
-use unhalt_core::{Ending, ReadAt, Source, Timestamp, text};
+use unhalt_core::{Ending, ReadAt, Source, Timestamp};
 
 use super::record::Record;
 use super::speaker::Input;
 use super::stop::{Stop, budget_ending};
 use super::tools::{self, Tool};
+use crate::session::brief;
 use crate::session::ledger::Effect;
 
 /// Whose records count: version 1.0 keeps its sub-agents' records in the session's own file.
@@ -59,14 +60,30 @@ impl Head {
                 head.starts_compacted = record.is_compact_summary.is_true();
             }
             if let Input::Prompt(prompt) = Input::of(&record) {
-                head.prompt = text::keep(&prompt);
+                head.prompt = brief::objective(&prompt);
                 head.prompted_at = record.timestamp.time();
                 head.from_plan = record.plan_content.exists().then(|| record.slug.word().into());
                 break;
             }
         }
+        if head.prompt.as_deref().is_some_and(brief::is_brief) {
+            let attached = attached_brief(&mut lines)?;
+            head.prompt = attached.and_then(|text| brief::objective(&text)).or(head.prompt);
+        }
         Ok(head)
     }
+}
+
+/// The brief among the attachments of the prompt that was read last.
+fn attached_brief(lines: &mut Forward<Span>) -> io::Result<Option<String>> {
+    while let Some(line) = lines.next_line()? {
+        let Some(record) = line.parse::<Record>() else { continue };
+        let brief = record.attachment.brief();
+        if brief.is_some() || record.is("assistant") {
+            return Ok(brief);
+        }
+    }
+    Ok(None)
 }
 
 /// What the records from the deciding one on show.

@@ -3,6 +3,7 @@
 use unhalt_core::{Access, Delivery, Launch, Permissions, Request};
 
 use super::PROGRAM;
+use crate::session::brief;
 
 /// The modes that `--permission-mode` takes. The first for each access stands for that access.
 const MODES: [(&str, Access); 6] = [
@@ -46,8 +47,7 @@ fn command(session: [&str; 2], request: &Request) -> Launch {
     let (last_word, brief) = if request.headless {
         ("--print".into(), Delivery::Stdin)
     } else {
-        let file = request.brief_file.display();
-        (format!("Go on with the work that this brief describes: @\"{file}\""), Delivery::File)
+        (brief::pointer(&format!("@\"{}\"", request.brief_file.display())), Delivery::File)
     };
     argv.push(last_word);
     Launch { argv, brief, ..Launch::default() }

@@ -9,6 +9,7 @@ use unhalt_core::sign::RecordedPid;
 use unhalt_core::{Activity, Sign, Source, Summary, Timestamp};
 
 use super::{PROGRAM, SESSION_VARIABLE};
+use crate::session::owner;
 
 /// Earlier versions are not known to register their processes.
 const REGISTERS_SINCE: [u32; 3] = [2, 1, 100];
@@ -65,11 +66,7 @@ pub fn unregistered(session_id: &str, version: &str) -> Vec<Sign> {
     if version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(REGISTERS_SINCE) {
         return Vec::new();
     }
-    let (with, without) = (vec![session_id.into()], vec!["--fork-session".into()]);
-    vec![
-        Sign::Arguments { program: PROGRAM.into(), with, without },
-        Sign::Candidate { program: PROGRAM.into() },
-    ]
+    owner::by_command_line(PROGRAM, session_id, &["--fork-session"])
 }
 
 /// Gives each run the signs of its owner and of the processes that it started.

@@ -8,6 +8,8 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use unhalt_core::jsonl::{Field, Line};
 
+use crate::session::brief::is_brief;
+
 /// The fields of every type of record that matters.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -140,6 +142,15 @@ pub struct Attachment<'a> {
     pub origin: Field<'a>,
     pub total: Field<'a>,
     pub context: Field<'a>,
+    content: Field<'a>,
+}
+
+impl Attachment<'_> {
+    /// The brief that a prompt attached by naming its file.
+    pub fn brief(&self) -> Option<String> {
+        let content = (self.kind.word() == "file").then(|| self.content.value())?;
+        content["file"]["content"].as_str().filter(|text| is_brief(text)).map(String::from)
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -9,6 +9,7 @@ use super::agents::{self, Agent};
 use super::ends::{Head, Tail, Whose};
 use super::lineage::Lineage;
 use super::{folders, owners, tasks};
+use crate::session::plan;
 
 /// `None` for a transcript in which nothing was asked.
 pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
@@ -19,12 +20,12 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
     let native_id = folders::session_id(path);
 
     let agents = agents::survey(source, path)?;
-    let progress = tasks::saved(source, path).and_then(|plan| Progress::of(&plan));
+    let tasks = tasks::saved(source, path).unwrap_or_default();
     let ending = match tail.ending.state {
-        State::Finished => unfinished_business(&tail, &agents, progress),
+        State::Finished => cut_off_in_background(&tail, &agents),
         _ => None,
     };
-    let ending = ending.unwrap_or_else(|| tail.ending.clone());
+    let ending = plan::open_if_left(ending.unwrap_or_else(|| tail.ending.clone()), &tasks);
 
     let cut_off = agents.iter().filter(|agent| agent.is_cut_off()).count() as u64;
     let total = agents.len() as u64;
@@ -40,15 +41,15 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
             .fold(tail.updated_at, Ord::max),
         ending,
         objective: head.prompt,
-        progress,
+        progress: Progress::of(&tasks),
         during: tail.during,
         children: (cut_off > 0).then_some(Progress { done: total - cut_off, total: Some(total) }),
         ..Summary::default()
     }))
 }
 
-/// What keeps a session from being finished though its last turn ended normally.
-fn unfinished_business(tail: &Tail, agents: &[Agent], tasks: Option<Progress>) -> Option<Ending> {
+/// The ending of the sub-agents that a last turn which ended normally did not see to their end.
+fn cut_off_in_background(tail: &Tail, agents: &[Agent]) -> Option<Ending> {
     let left_behind = agents.iter().filter(|agent| agent.left_behind).map(|agent| &agent.ending);
     let last_to_lift = left_behind
         .max_by_key(|ending| (ending.resets_at, ending.cause.is_some_and(Cause::stalls)));
@@ -56,9 +57,5 @@ fn unfinished_business(tail: &Tail, agents: &[Agent], tasks: Option<Progress>) -
         agent.ending.state == State::Aborted || agent.updated_at >= Some(tail.stopped_at)
     });
     let lost = tail.pending_agents > ended_since.count();
-    let tasks_left = tasks.is_some_and(|tasks| Some(tasks.done) < tasks.total);
-    last_to_lift
-        .cloned()
-        .or(lost.then(|| Ending::interrupted(Cause::Killed)))
-        .or(tasks_left.then(|| State::Open.into()))
+    last_to_lift.cloned().or(lost.then(|| Ending::interrupted(Cause::Killed)))
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
-use unhalt_core::{Source, Step, StepStatus, text};
+use unhalt_core::{Source, Step};
 
 use super::folders;
+use crate::session::plan;
 
 /// The list in `tasks/<session>/`; `None` if there is none.
 pub fn saved(source: &dyn Source, transcript: &Path) -> Option<Vec<Step>> {
@@ -30,16 +31,14 @@ impl TaskList {
     pub fn set(&mut self, id: &Value, fields: &Value) {
         let Some(id) = id.as_u64().or_else(|| id.as_str()?.parse().ok()) else { return };
         let known = self.steps.remove(&id);
-        let status = match fields["status"].as_str() {
-            Some("deleted") => return,
-            Some("completed") => StepStatus::Done,
-            Some("in_progress") => StepStatus::Doing,
-            Some(_) => StepStatus::Todo,
-            None => known.as_ref().map_or(StepStatus::Todo, |step| step.status),
-        };
         let title = fields["subject"].as_str().or(fields["content"].as_str());
-        if let Some(step) = title.and_then(text::keep).or(known.map(|known| known.step)) {
-            self.steps.insert(id, Step { step, status });
+        let title = title.or(known.as_ref().map(|known| known.step.as_str())).unwrap_or_default();
+        let status = fields["status"].as_str();
+        if let Some(mut step) = plan::step(title, status.unwrap_or_default()) {
+            if let (None, Some(known)) = (status, known) {
+                step.status = known.status;
+            }
+            self.steps.insert(id, step);
         }
     }
 

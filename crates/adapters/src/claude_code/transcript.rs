@@ -17,6 +17,7 @@ use super::speaker::Input;
 use super::stop::Stop;
 use super::tools::{self, Tool};
 use super::tree::{Tree, digest};
+use crate::session::brief::is_brief;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -92,7 +93,8 @@ impl Transcript {
             "user" if !self.queue.is_empty() => {
                 if let Input::Prompt(text) = Input::of(record) {
                     let delivered = keep(&text);
-                    self.queue.retain(|queued| *queued != delivered);
+                    // A brief hands over all that was waiting.
+                    self.queue.retain(|queued| *queued != delivered && !is_brief(&text));
                 }
             }
             "worktree-state" => {

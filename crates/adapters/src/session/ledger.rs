@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use unhalt_core::text::{KEPT_CHARS, keep};
 use unhalt_core::{Call, Child, Detail, FileEdit, Outcome, Verifier};
 
+use super::brief;
 use super::removal::{may_cover, removed_by};
 use super::verifier::is_verifier;
 
@@ -53,7 +54,12 @@ impl Ledger {
 
     /// A real prompt that joins the turn under way.
     pub fn request(&mut self, text: &str) {
-        self.detail.last_request = keep(text).or(self.detail.last_request.take());
+        let known = self.detail.last_request.take();
+        self.detail.last_request = if brief::is_brief(text) {
+            known.or_else(|| brief::last_request(text))
+        } else {
+            keep(text).or(known)
+        };
     }
 
     pub fn new_turn(&mut self) {

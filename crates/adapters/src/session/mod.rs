@@ -1,5 +1,6 @@
 //! What the harnesses' adapters share.
 
+pub mod brief;
 pub mod checkout;
 pub mod ledger;
 pub mod limits;
