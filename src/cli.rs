@@ -53,6 +53,10 @@ enum Command {
     Snapshots(snapshots::Args),
     Restore(restore::Args),
     Undo(undo::Args),
+    Save(save::Args),
+    Verify(verify::Args),
+    Convert(convert::Args),
+    State(state::Args),
 }
 
 impl Cli {
@@ -69,6 +73,10 @@ impl Cli {
             Command::Snapshots(args) => snapshots::run(app, args),
             Command::Restore(args) => restore::run(app, args),
             Command::Undo(args) => undo::run(app, args),
+            Command::Save(args) => save::run(app, args),
+            Command::Verify(args) => return verify::run(app, args),
+            Command::Convert(args) => convert::run(app, args),
+            Command::State(args) => state::run(app, args),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -29,13 +29,14 @@ pub fn width() -> usize {
 
 /// Prints text that is fit to show, ending in one newline. A closed pipe is no failure.
 pub fn print(text: &str) -> Result<()> {
+    print_exactly(text)?;
+    print_exactly(if text.is_empty() || text.ends_with('\n') { "" } else { "\n" })
+}
+
+/// Prints text that is fit to show, and adds nothing.
+pub fn print_exactly(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
-    let end: &[u8] = if text.is_empty() || text.ends_with('\n') { b"" } else { b"\n" };
-    match out
-        .write_all(text.as_bytes())
-        .and_then(|()| out.write_all(end))
-        .and_then(|()| out.flush())
-    {
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::failed(format!("Cannot write the output: {error}")))
         }

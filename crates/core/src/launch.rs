@@ -46,6 +46,8 @@ pub struct Request {
     /// Where the command will start.
     pub dir: PathBuf,
     pub headless: bool,
+    /// A new session will start, even if the run names an old one.
+    pub fresh: bool,
     /// The mode to pass. With `None`, the harness's configuration decides.
     pub permissions: Option<Permissions>,
     /// A private file that will hold the brief.

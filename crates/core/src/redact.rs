@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-const MARK: &str = "[redacted]";
+pub const MARK: &str = "[redacted]";
 
 /// One shape of secret. Its pattern is compiled only once a text holds one of its cues, since
 /// compiling them all would cost more than a whole listing.

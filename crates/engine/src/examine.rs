@@ -7,6 +7,7 @@ use unhalt_core::report::Command;
 use unhalt_core::{Detail, Note, Report, Run, State, StepStatus, Want, judge, text};
 
 use crate::catalog::{Catalog, Found, Query};
+use crate::marks::Marks;
 use crate::processes::Processes;
 use crate::processes::offspring::Job;
 use crate::resume::{Options, Plan};
@@ -109,6 +110,10 @@ pub fn command(argv: &[String], dir: &Path) -> Command {
 
 fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
     let mut detail = found.format.adapter.inspect(&machine.context(), &found.summary)?;
+    // The catalog has named unreadable marks as a problem.
+    if let Some(verifier) = Marks::read(machine).ok().and_then(|marks| marks.verified(found)) {
+        (detail.verifier, detail.packet.verifier) = (Some(verifier), None);
+    }
     if found.owner == Owner::Caller {
         // The call that is asking has no result yet.
         detail

@@ -5,6 +5,7 @@
 pub mod brief;
 pub mod catalog;
 pub mod config;
+pub mod convert;
 pub mod disk;
 pub mod error;
 pub mod examine;
@@ -17,6 +18,7 @@ pub mod processes;
 pub mod project;
 pub mod resume;
 pub mod store;
+pub mod verification;
 
 pub use error::{Error, ErrorKind, Result};
 pub use machine::Machine;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use unhalt_core::{State, Summary};
+use unhalt_core::{State, Summary, Verifier};
 
 use crate::catalog::Found;
 use crate::store::Store;
@@ -29,6 +29,8 @@ struct Mark {
     session: Option<String>,
     /// For a session whose first prompt is a brief, the objective of the run that it took over.
     objective: Option<String>,
+    /// What `verify` found, with the run's `updated_at` at the time.
+    verified: Option<(Timestamp, Verifier)>,
 }
 
 impl Marks {
@@ -47,6 +49,12 @@ impl Marks {
         let mark = self.0.entry(id.into()).or_default();
         mark.marked_at = Timestamp::now();
         mark
+    }
+
+    /// The result that `verify` recorded for a run that has not changed since.
+    pub fn verified(&self, run: &Found) -> Option<Verifier> {
+        let (then, verifier) = self.0.get(&run.id)?.verified.clone()?;
+        (then == run.summary.updated_at).then_some(verifier)
     }
 
     /// Brings a summary up to date with its marks, and says whether it is dismissed.
@@ -80,5 +88,12 @@ pub fn hand_over(machine: &Machine, run: &Found, successor: &str, supersedes: bo
         let mark = marks.of(&run.id);
         mark.session = (!run.is_session()).then(|| successor.into());
         mark.superseded = supersedes.then(|| (run.summary.updated_at, successor.into()));
+    })
+}
+
+/// Records a verifier's result for a run whose own files cannot take it.
+pub fn record_verifier(machine: &Machine, run: &Found, verifier: Verifier) -> Result<()> {
+    Marks::update(machine, |marks| {
+        marks.of(&run.id).verified = Some((run.summary.updated_at, verifier))
     })
 }

@@ -13,7 +13,7 @@ use unhalt_core::{
 };
 
 use self::outline::{Block, Kind, is_label_line, outline, unescape};
-use crate::packet::repo_ref;
+use crate::packet::{repo_ref, verifier};
 use crate::state_file::spelling::{self, is_among, is_empty_value, key, words};
 
 /// The labels under which a note holds the packet's other fields.
@@ -41,6 +41,7 @@ pub fn read(text: &str, start: Summary) -> Run {
     let branch = note.value(&["branch", "current branch"]);
     checkout.branch = branch.as_deref().and_then(spelling::branch).or(checkout.branch);
     packet.objective = note.objective();
+    let verifier = packet.verifier.as_deref().and_then(verifier::parse);
     let summary = Summary {
         ending: note.stated_state().unwrap_or(state).into(),
         objective: packet.objective.clone(),
@@ -49,7 +50,14 @@ pub fn read(text: &str, start: Summary) -> Run {
     };
     Run {
         summary,
-        detail: Detail { packet, plan, checkout, notes: note.rest(), ..Detail::default() },
+        detail: Detail {
+            packet,
+            verifier,
+            plan,
+            checkout,
+            notes: note.rest(),
+            ..Detail::default()
+        },
     }
 }
 

@@ -22,6 +22,8 @@ use crate::state_file::{damaged, edit_text, locate, read_past_holes};
 
 pub const NAME: &str = "packet";
 pub const FILE: &str = "resume-packet.yaml";
+/// The store's place in a git common folder.
+const STORE: &str = "unhalt";
 const MARKDOWN_SPELLINGS: [&str; 2] = ["RESUME.md", "resume.md"];
 
 pub struct PacketFile;
@@ -34,16 +36,15 @@ impl Adapter for PacketFile {
     fn discover(&self, cx: &Context, scope: &Scope) -> Result<Vec<Location>> {
         let mut locations = scope.locate(cx.source, FILE);
         locations.extend(locate(cx, scope, &MARKDOWN_SPELLINGS));
-        for git_dir in
-            scope.git_dirs.iter().filter(|git_dir| cx.source.exists(&git_dir.join(STORE)))
-        {
-            locations.extend(scope.dirs.iter().filter_map(|dir| {
-                let path = stored_path(cx.source, git_dir, dir);
-                cx.source
-                    .exists(&path)
-                    .then(|| Location { path, part: dir.to_str().map(Into::into) })
-            }));
-        }
+        let stores = scope.git_dirs.iter().map(|git_dir| git_dir.join(STORE));
+        let stored = stores.flat_map(|store| cx.source.list(&store));
+        locations.extend(stored.filter(|entry| entry.name().starts_with(NAME)).filter_map(
+            |entry| {
+                let dir =
+                    scope.dirs.iter().find(|dir| entry.name() == stored_name(cx.source, dir))?;
+                Some(Location { path: entry.path, part: Some(dir.to_str()?.into()) })
+            },
+        ));
         Ok(locations)
     }
 
@@ -96,11 +97,13 @@ impl Adapter for PacketFile {
     }
 }
 
-const STORE: &str = "unhalt/packets";
-
 /// Where the packet of the folder `dir` lies while no file may be added there.
 pub fn stored_path(source: &dyn Source, git_dir: &Path, dir: &Path) -> PathBuf {
-    git_dir.join(STORE).join(native_id(source, NAME, dir) + ".yaml")
+    git_dir.join(STORE).join(stored_name(source, dir))
+}
+
+fn stored_name(source: &dyn Source, dir: &Path) -> String {
+    native_id(source, NAME, dir) + ".yaml"
 }
 
 /// The fields of a packet's text, as they are written.

@@ -57,8 +57,10 @@ impl Adapter for RalphLoop {
     fn resume(&self, cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
         let path = &run.summary.path;
         let was = cx.source.exact_text(path)?;
-        let (via, session) = match &run.summary.session {
-            Some(session) => (Via::Session(session.clone()), None),
+        let named = FrontMatter::of(&normalize(was.as_deref().unwrap_or_default()))
+            .and_then(|front| session(&front));
+        let (via, session) = match named.filter(|_| !request.fresh) {
+            Some(id) => (Via::Session(run_id(HARNESS, &id)), None),
             None => (Via::NewSessionIn(HARNESS.into()), Some(&*request.new_session_id)),
         };
         let text =

@@ -13,7 +13,7 @@ use crate::summary::run_id;
 use crate::{Listing, Progress, Report, Run, State, StepStatus, Summary, text, words};
 
 /// The longest text in a report. A listing's objective is shorter, as a list holds many.
-const REPORT_CHARS: usize = 8_000;
+pub const REPORT_CHARS: usize = 8_000;
 pub const OBJECTIVE_CHARS: usize = 4_000;
 
 words! {
@@ -177,7 +177,7 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
 }
 
 /// Goes through JSON so that no text can be forgotten, in today's fields or in later ones.
-fn fit_to_show(report: Report) -> Report {
+pub fn fit_to_show(report: Report) -> Report {
     fn clean(value: &mut serde_json::Value) {
         match value {
             serde_json::Value::String(string) => *string = text::shown(string, REPORT_CHARS),

@@ -5,6 +5,7 @@
 
 mod command;
 mod edits;
+pub mod exclude;
 mod head;
 pub(crate) mod index;
 mod lfs;
@@ -194,7 +195,7 @@ fn open(top: &Path) -> Option<git2::Repository> {
     top.join(".git").exists().then(|| git2::Repository::open(top).ok())?
 }
 
-fn is_tracked(file: &Path) -> bool {
+pub fn is_tracked(file: &Path) -> bool {
     let tracked = || {
         let top = top_of(file)?;
         let repo = open(&top)?;

@@ -2,7 +2,9 @@
 
 mod files;
 pub mod processes;
+mod shell;
 mod writing;
 
 pub use files::*;
+pub use shell::*;
 pub use writing::*;

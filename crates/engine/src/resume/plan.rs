@@ -59,6 +59,8 @@ impl<'m> Plan<'m> {
         new_session_id: String,
     ) -> Result<Self> {
         let Examined { found, run, .. } = examined;
+        let chosen = options.harness.as_deref();
+        let starts_anew = options.fresh || chosen.is_some();
         let mut plan = Self {
             launch: Launch::default(),
             dir: examined.dir.clone(),
@@ -68,6 +70,7 @@ impl<'m> Plan<'m> {
             request: Request {
                 dir: examined.dir.clone(),
                 headless: options.headless,
+                fresh: starts_anew,
                 permissions: None,
                 brief_file: Store::of_user(machine)
                     .dir()
@@ -80,8 +83,6 @@ impl<'m> Plan<'m> {
             notices: Vec::new(),
             lacks_permissions: false,
         };
-        let chosen = options.harness.as_deref();
-        let starts_anew = options.fresh || chosen.is_some();
         if found.is_session() {
             let obstacle = obstacle(run);
             plan.notices.extend(obstacle.filter(|_| !starts_anew).map(|why| {
@@ -114,10 +115,15 @@ impl<'m> Plan<'m> {
             Via::Session(id) if !starts_anew => {
                 let session = catalog::find(machine, &Project::around(&plan.dir), Some(&id))
                     .and_then(catalog::Choice::only);
-                let session = session.map_err(|_| {
-                    Error::failed(format!("Its session {id} is gone."))
-                        .hint("Start a new one with `--fresh`.")
-                })?;
+                let Ok(session) = session else {
+                    let options = Options { fresh: true, ..options.clone() };
+                    let mut plan =
+                        Self::make_as(machine, examined, &options, plan.request.new_session_id)?;
+                    plan.notices.push(format!(
+                        "Starting a new session, since {id} is not on this machine."
+                    ));
+                    return Ok(plan);
+                };
                 let detail =
                     session.format.adapter.inspect(&machine.context(), &session.summary)?;
                 let run = Run { summary: session.summary, detail };

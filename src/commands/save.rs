@@ -1,0 +1,157 @@
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use unhalt_adapters::packet;
+use unhalt_core::{Edit, Packet, judge, text};
+use unhalt_engine::catalog::{Catalog, Found};
+use unhalt_engine::store::Store;
+use unhalt_engine::{Error, ErrorKind, Machine, Project, Result, git};
+
+use crate::app::App;
+use crate::{terminal, views};
+
+/// Write down what another run needs in order to go on, in resume-packet.yaml
+///
+/// Fields that are not given are kept, and an empty text removes one.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  unhalt save --objective 'Move the tax rates into a table' --verifier 'make check' \\
+              --next-safe-step 'Load rates.csv in tax.py'")]
+pub struct Args {
+    /// What the run is trying to finish
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    objective: Option<String>,
+    /// BRANCH @ COMMIT [default: from git]
+    #[arg(long, value_name = "TEXT")]
+    repo_ref: Option<String>,
+    /// The changed files, and whether they are committed [default: from git]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    dirty_state: Option<String>,
+    /// The files and systems that the work is meant to touch
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    scope: Option<String>,
+    /// What was left alone on purpose
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    skipped: Option<String>,
+    /// The last command or edit
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    last_action: Option<String>,
+    /// The check to run again, with its last result in brackets
+    #[arg(long, value_name = "COMMAND")]
+    verifier: Option<String>,
+    /// What is still unproven
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    open_risks: Option<String>,
+    /// One action that is safe from this packet alone
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    next_safe_step: Option<String>,
+    /// When to stop or to ask a person
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    exit_condition: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    path: PathBuf,
+    /// A run here would fail over a new file, so the packet went to the store.
+    in_store: bool,
+    packet: Packet,
+    /// The fields that a next run would still lack.
+    missing: Vec<&'static str>,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let given = Packet {
+        objective: args.objective,
+        repo_ref: args.repo_ref,
+        dirty_state: args.dirty_state,
+        scope: args.scope,
+        skipped: args.skipped,
+        last_action: args.last_action,
+        verifier: args.verifier,
+        open_risks: args.open_risks,
+        next_safe_step: args.next_safe_step,
+        exit_condition: args.exit_condition,
+    };
+    let output = save(&app.machine, app.project(), given)?;
+    app.print(&output, || {
+        let why =
+            if output.in_store { ", since a run here would fail over a new file" } else { "" };
+        let lack = match &output.missing[..] {
+            [] => "It has all ten fields.".into(),
+            missing @ [first, ..] => format!(
+                "A next run would still lack: {}.\n{}",
+                missing.join(", "),
+                terminal::next(&format!("unhalt save --{} TEXT", first.replace('_', "-")))
+            ),
+        };
+        format!("Saved {}{why}.\n{lack}", views::path(app, &output.path))
+    })
+}
+
+/// Saves the worktree's packet: the `given` fields, else what git says, else its newest packet's.
+pub fn save(machine: &Machine, project: &Project, mut given: Packet) -> Result<Output> {
+    let (source, root) = (machine.source(), &project.root);
+    let runs = Catalog::of_project(machine, project).runs;
+    let stored = project.git_dir.as_ref().map(|git_dir| packet::stored_path(source, git_dir, root));
+    let in_store = stored.is_some() && runs.iter().any(|run| run.summary.refuses_stray_files);
+    let path = stored.clone().filter(|_| in_store).unwrap_or_else(|| root.join(packet::FILE));
+    let was = source.exact_text(&path)?;
+
+    let newest = newest_packet(&runs, project);
+    let earlier =
+        packet::fields(&newest.map_or(Ok(String::new()), |run| source.text(&run.summary.path))?);
+    make_fit_to_show(&mut given);
+    let mut wanted = given.or(from_git(root)).or(earlier);
+    for (_, field) in wanted.fields_mut() {
+        field.take_if(|text| text.is_empty());
+    }
+    if wanted == Packet::default() {
+        return Err(Error::new(ErrorKind::Usage, "There is nothing to save.")
+            .hint("Give at least `--objective TEXT`."));
+    }
+
+    let text = packet::rewrite(&path, was.as_deref().unwrap_or_default(), &wanted)?;
+    let mut edits = vec![Edit::Write { path: path.clone(), was, text }];
+    let mut store = Store::of(machine, project);
+    if let Some(stored) = stored {
+        store = store.allowing(&stored);
+        let outdated = if in_store { None } else { source.exact_text(&stored)? };
+        edits.extend(outdated.map(|was| Edit::Remove { path: stored, was }));
+    }
+    store.apply("save", &edits)?;
+    make_fit_to_show(&mut wanted);
+    let missing = wanted
+        .fields()
+        .into_iter()
+        .filter(|(_, text)| text.is_none())
+        .map(|(name, _)| name)
+        .collect();
+    Ok(Output { path, in_store, packet: wanted, missing })
+}
+
+/// Given a catalog's runs, which come newest first.
+pub fn newest_packet<'a, 'm>(runs: &'a [Found<'m>], project: &Project) -> Option<&'a Found<'m>> {
+    runs.iter().find(|run| run.format.info.name == packet::NAME && run.summary.dir == project.root)
+}
+
+fn from_git(root: &Path) -> Packet {
+    let Some(mut repo) = git::facts(root) else { return Packet::default() };
+    repo.dirty.iter_mut().for_each(|paths| paths.retain(|path| path != packet::FILE));
+    let mut packet = Packet {
+        repo_ref: Some(judge::repo_ref(&repo)),
+        dirty_state: judge::dirty_state(&repo),
+        ..Packet::default()
+    };
+    make_fit_to_show(&mut packet);
+    packet
+}
+
+/// Packets get committed and sent around, so no secret goes into one.
+fn make_fit_to_show(packet: &mut Packet) {
+    for text in packet.fields_mut().into_iter().filter_map(|(_, field)| field.as_mut()) {
+        *text = text::shown(text, usize::MAX).trim().into();
+    }
+}
