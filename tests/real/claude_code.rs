@@ -77,7 +77,7 @@ fn new_id(prefix: &str) -> String {
     format!("{prefix}_{}", Timestamp::now().as_nanosecond())
 }
 
-fn usage_limit(until: Timestamp) -> Reply {
+pub fn usage_limit(until: Timestamp) -> Reply {
     let error = json!({"type": "error", "error": {"type": "rate_limit_error", "message": "Limit"}});
     let reset = until.as_second().to_string();
     let headers = [
@@ -92,7 +92,7 @@ fn usage_limit(until: Timestamp) -> Reply {
     })
 }
 
-fn start_task(rig: &Rig) -> Process {
+pub fn start_task(rig: &Rig) -> Process {
     rig.spawn("claude", &["--print", "--permission-mode", "acceptEdits", TASK])
 }
 
@@ -116,7 +116,7 @@ fn kill_in_a_command(rig: &mut Rig) -> StandIn {
 }
 
 /// A line that only unhalt's brief can have brought to the model.
-fn next_step(run: &Value) -> &str {
+pub fn next_step(run: &Value) -> &str {
     run["packet"]["next_safe_step"].as_str().unwrap()
 }
 

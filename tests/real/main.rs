@@ -6,6 +6,7 @@
 #![cfg(unix)]
 
 mod claude_code;
+mod codex;
 mod install;
 mod rig;
 mod stand_in;

@@ -57,6 +57,13 @@ impl Rig {
         Some(rig)
     }
 
+    /// Puts a second harness on `PATH`, as `new` does the first.
+    pub fn add(&self, package: &str, program: &str, executable: &str) -> Option<()> {
+        let modules = install::node_modules(package)?;
+        symlink(modules.join(executable), self.home.with_file_name("bin").join(program)).unwrap();
+        Some(())
+    }
+
     fn make_project(&self) {
         let busy = format!("touch {BUSY_FILE}\nwhile [ -e {BUSY_FILE} ]; do sleep 0.2; done\n");
         fs::write(self.project.join("busy.sh"), busy).unwrap();
