@@ -2,4 +2,9 @@
 
 mod support;
 
+mod limits;
+mod orphans;
+mod ownership;
+mod resume;
 mod status;
+mod untrusted;

@@ -1,4 +1,5 @@
-use crate::support::{World, assert_has};
+use crate::support::session::TASK;
+use crate::support::{Ran, World, assert_has, wait_until};
 
 #[test]
 fn an_empty_list_says_where_it_looked() {
@@ -7,4 +8,125 @@ fn an_empty_list_says_where_it_looked() {
         &listed,
         &["No unfinished agent work in ~/cart.", "LOOKED FOR", "Next: unhalt status --all"],
     );
+}
+
+#[test]
+fn recent_breaks_lead_and_the_rest_is_folded() {
+    let mut world = World::new();
+    world.set("COLUMNS", "100");
+    world.session('1').prompt(TASK).limit(7_500).save();
+    world.session('2').hours_ago(9).prompt("Release 2.4").bash("npm publish").save();
+    world.session('3').prompt("Try a new layout").escape().save();
+    world.session('4').hours_ago(300).prompt("Old work").save();
+    world.session('5').prompt("Done work").reply("Done.").save();
+    world.harness("codex");
+    let expected = "  \
+  RUN       HARNESS      STOPPED  WHY                       TASK
+  11111111  claude-code  59m ago  usage limit, lifts in 2h  Add discount codes to the cart.
+  22222222  claude-code  8h ago   killed                    Release 2.4
+    └ during `npm publish`
+  and 1 stopped by you, 1 older (unhalt status --everything)
+
+Next: unhalt resume 11111111 --wait
+  or, now: unhalt resume 11111111 --in codex
+";
+    assert_eq!(world.unhalt(&[]).ok(), expected);
+    assert_eq!(count(&world, &[]), 4);
+    assert_eq!(count(&world, &["--finished"]), 5);
+    assert_eq!(count(&world, &["--since", "2h"]), 2);
+}
+
+#[test]
+fn every_line_fits_the_width() {
+    let mut world = World::new();
+    world.session('1').prompt(&"購物 long task ".repeat(40)).bash(&"sleep 1; ".repeat(40)).save();
+    for width in [60, 80, 200] {
+        world.set("COLUMNS", &width.to_string());
+        let text = world.unhalt(&[]).ok() + &world.unhalt(&["show"]).ok();
+        let lines = text.lines().filter(|line| !line.starts_with("File"));
+        assert!(lines.map(console::measure_text_width).all(|used| used <= width), "{text}");
+    }
+}
+
+#[test]
+fn a_project_is_its_subfolders_and_linked_worktrees() {
+    let world = World::new();
+    world.git(&["worktree", "add", "-q", "../feature"]);
+    world.session('1').in_dir(world.project.join("src")).prompt(TASK).save();
+    world.session('2').in_dir(world.home.join("feature")).prompt(TASK).save();
+    world.session('3').in_dir(world.home.join("cart-src")).prompt(TASK).save();
+    assert_eq!(
+        [count(&world, &[]), count(&world, &["-C", "../feature"]), count(&world, &["--all"])],
+        [2, 2, 3]
+    );
+    assert_has(&world.unhalt(&["show", "3333"]).ok(), &["~/cart-src"]);
+}
+
+#[test]
+fn an_id_may_be_left_out_only_where_one_run_fits() {
+    let world = World::new();
+    world.unhalt(&["show"]).exits(3);
+    world.session('1').prompt(TASK).save();
+    world.session('2').prompt(TASK).escape().save();
+    assert_has(&world.unhalt(&["brief"]).ok(), &["11111111"]);
+    world.session('3').prompt(TASK).save();
+    assert_has(&world.unhalt(&["brief"]).exits(4).stderr, &["11111111", "33333333"]);
+    assert_has(&world.unhalt(&["brief", "nonsense"]).exits(1).stderr, &["unhalt status --all"]);
+    assert_has(&world.unhalt(&["status", "--harness", "x"]).exits(2).stderr, &["claude-code"]);
+}
+
+#[test]
+fn a_dismissed_run_comes_back_when_it_changes() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    world.session('2').hours_ago(100).prompt(TASK).save();
+    world.unhalt(&["dismiss", "--older-than", "3d"]).ok();
+    world.unhalt(&["dismiss"]).ok();
+    assert_eq!([count(&world, &[]), count(&world, &["--dismissed"])], [0, 2]);
+    session.bash("ls").save();
+    assert_eq!(count(&world, &[]), 1);
+    world.unhalt(&["dismiss", "--undo", "2222"]).ok();
+    assert_eq!(count(&world, &[]), 2);
+}
+
+#[test]
+fn the_cache_never_changes_the_answer() {
+    let world = World::new();
+    let session = world.session('1').prompt("Use ghp_a1B2c3D4e5F6g7H8i9J0a1B2c3D4e5F6g7H8").save();
+    let cache = world.home.join(".cache/unhalt/summaries/claude-code");
+    let uncached = world.json(&["status"]);
+    wait_until(|| world.json(&["status"]) == uncached && cache.exists());
+    assert_eq!(world.json(&["status"]), uncached);
+    assert!(!world.read(&cache).contains("ghp_"));
+
+    // The same size and the same modification time.
+    world.write_old(session.path(), world.read(session.path()).replace("Use", "Try"));
+    assert_eq!(world.json(&["status"])["runs"][0]["objective"], "Try [redacted]");
+    world.write(&cache, "\0\t{\n");
+    assert_eq!(count(&world, &[]), 1);
+}
+
+#[test]
+fn a_closed_pipe_and_a_path_that_is_not_utf8_are_no_failure() {
+    let world = World::new();
+    world.session('1').prompt(TASK).save();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(Ran::of(world.command("unhalt").stdout(writer)).exits(0).stderr, "");
+
+    let odd =
+        world.home.join(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9"));
+    // Some file systems refuse such a name.
+    if std::fs::create_dir(&odd).is_ok() {
+        world.write_old(odd.join("HANDOFF.md"), "## Next steps\n- Round the totals\n");
+        for command in ["status", "show", "brief"] {
+            let printed =
+                Ran::of(world.command("unhalt").args([command, "--json"]).current_dir(&odd)).ok();
+            assert_has(&printed, &["caf\u{fffd}"]);
+        }
+    }
+}
+
+fn count(world: &World, args: &[&str]) -> usize {
+    world.json(&[&["status"], args].concat())["runs"].as_array().unwrap().len()
 }

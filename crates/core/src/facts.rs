@@ -11,6 +11,8 @@ use crate::{Activity, Lift, words};
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub now: Timestamp,
+    /// The run is a harness's session, not a state file.
+    pub is_session: bool,
     pub owner: Owner,
     pub dir_missing: bool,
     pub drift: Drift,

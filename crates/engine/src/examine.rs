@@ -72,6 +72,7 @@ pub fn examine_for<'m>(
     };
     let facts = Facts {
         now: machine.now(),
+        is_session: found.is_session(),
         owner: found.owner.clone(),
         dir_missing: !dir.is_dir(),
         drift,
@@ -111,9 +112,11 @@ pub fn command(argv: &[String], dir: &Path) -> Command {
 fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
     let mut detail = found.format.adapter.inspect(&machine.context(), &found.summary)?;
     // The catalog has named unreadable marks as a problem.
-    if let Some(verifier) = Marks::read(machine).ok().and_then(|marks| marks.verified(found)) {
+    let marks = Marks::read(machine).unwrap_or_default();
+    if let Some(verifier) = marks.verified(found) {
         (detail.verifier, detail.packet.verifier) = (Some(verifier), None);
     }
+    detail.last_request = detail.last_request.or_else(|| marks.inherited_request(&found.id));
     if found.owner == Owner::Caller {
         // The call that is asking has no result yet.
         detail

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use unhalt_core::{State, Summary, Verifier};
 
 use crate::catalog::Found;
+use crate::examine::Examined;
 use crate::store::Store;
 use crate::{Machine, Result};
 
@@ -31,6 +32,8 @@ struct Mark {
     objective: Option<String>,
     /// What `verify` found, with the run's `updated_at` at the time.
     verified: Option<(Timestamp, Verifier)>,
+    /// The same, for the last request.
+    last_request: Option<String>,
 }
 
 impl Marks {
@@ -55,6 +58,10 @@ impl Marks {
     pub fn verified(&self, run: &Found) -> Option<Verifier> {
         let (then, verifier) = self.0.get(&run.id)?.verified.clone()?;
         (then == run.summary.updated_at).then_some(verifier)
+    }
+
+    pub fn inherited_request(&self, id: &str) -> Option<String> {
+        self.0.get(id)?.last_request.clone()
     }
 
     /// Brings a summary up to date with its marks, and says whether it is dismissed.
@@ -82,9 +89,17 @@ pub fn dismiss(machine: &Machine, runs: &[Found], hidden: bool) -> Result<()> {
 }
 
 /// Records that the session `successor` was started from the brief of `run`.
-pub fn hand_over(machine: &Machine, run: &Found, successor: &str, supersedes: bool) -> Result<()> {
+pub fn hand_over(
+    machine: &Machine,
+    examined: &Examined,
+    successor: &str,
+    supersedes: bool,
+) -> Result<()> {
+    let run = &examined.found;
     Marks::update(machine, |marks| {
-        marks.of(successor).objective = run.summary.objective.clone();
+        let heir = marks.of(successor);
+        heir.objective = run.summary.objective.clone();
+        heir.last_request = examined.report.last_request.clone();
         let mark = marks.of(&run.id);
         mark.session = (!run.is_session()).then(|| successor.into());
         mark.superseded = supersedes.then(|| (run.summary.updated_at, successor.into()));

@@ -1,5 +1,7 @@
 //! A private machine for one test: its own home, PATH, clock and project.
 
+pub mod session;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -119,7 +119,7 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
         .iter()
         .find_map(|status| detail.plan.iter().find(|step| step.status == *status));
     // A task list can lie anywhere in a transcript, so only the whole read finds this.
-    if listing.state == State::Finished && next_in_plan.is_some() && detail.last_request.is_some() {
+    if listing.state == State::Finished && next_in_plan.is_some() && facts.is_session {
         (listing.state, listing.resumable) = (State::Open, true);
     }
 

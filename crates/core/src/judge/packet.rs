@@ -119,7 +119,7 @@ fn next_safe_step(report: &Report, facts: &Facts) -> Option<String> {
     let work = match (&report.next_step, request) {
         (Some(step), _) => step.clone(),
         (None, _) if facts.owner == Owner::Caller => "Go on with the last request.".into(),
-        (None, Some(request)) => format!("Go on with what remains of: {}", excerpt(request, 200)),
+        (None, Some(request)) => format!("Finish what remains of \"{}\"", excerpt(request, 200)),
         (None, None) => "Ask the user what remains to be done.".into(),
     };
     Some(if steps.is_empty() { work } else { format!("{} Then: {work}", steps.join(" ")) })

@@ -64,8 +64,9 @@ fn inferred(worktree: &Worktree, checkout: &Checkout, stopped: Option<Timestamp>
 
 fn from_reflog(worktree: &Worktree, stopped: Timestamp) -> Option<Oid> {
     // A log that has not been written since need not be parsed, however long it is.
-    let log = worktree.repo.path().join("logs/HEAD").metadata();
-    if log.is_ok_and(|log| crate::disk::stat_of(&log).modified <= stopped) {
+    // libgit2 would create a missing one.
+    let log = worktree.repo.path().join("logs/HEAD").metadata().ok()?;
+    if crate::disk::stat_of(&log).modified <= stopped {
         return worktree.head;
     }
     let reflog = worktree.repo.reflog("HEAD").ok().filter(|reflog| !reflog.is_empty())?;

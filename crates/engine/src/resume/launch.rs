@@ -78,7 +78,7 @@ pub fn launch(
         Delivery::None => None,
     };
 
-    let mut successor = Successor::expected(machine, &examined.found, plan, supersedes);
+    let mut successor = Successor::expected(machine, examined, plan, supersedes);
     attendant.tell(Event::Launching(plan));
     let shield = SignalShield::raise();
     let mut child = command.spawn().at(&program)?;
@@ -123,7 +123,10 @@ pub fn keep_uncommitted_work(
     for worktree in
         [project.root.clone()].into_iter().chain(others).filter(|dir| seen.insert(dir.clone()))
     {
-        let _ = (machine, attendant, worktree); // SNAPSHOT
+        let reason = format!("before resuming {}", examined.found.id);
+        if let Some(snapshot) = Store::of(machine, &project).snapshot(&worktree, &reason)? {
+            attendant.tell(Event::Notice(&format!("Kept the uncommitted work: {snapshot}")));
+        }
     }
     Ok(())
 }

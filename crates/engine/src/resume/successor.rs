@@ -7,11 +7,12 @@ use unhalt_core::summary::run_id;
 
 use super::Plan;
 use crate::catalog::{Catalog, Found, Query};
+use crate::examine::Examined;
 use crate::{Machine, Project, Result, marks};
 
 pub struct Successor<'a> {
     machine: &'a Machine,
-    run: &'a Found<'a>,
+    run: &'a Examined<'a>,
     plan: &'a Plan<'a>,
     supersedes: bool,
     earlier: HashSet<String>,
@@ -21,7 +22,7 @@ pub struct Successor<'a> {
 impl<'a> Successor<'a> {
     pub fn expected(
         machine: &'a Machine,
-        run: &'a Found<'a>,
+        run: &'a Examined<'a>,
         plan: &'a Plan<'a>,
         supersedes: bool,
     ) -> Self {

@@ -1,0 +1,171 @@
+use serde_json::json;
+
+use crate::support::session::TASK;
+use crate::support::{RECORD_LAUNCH, World, assert_has, checks};
+
+#[test]
+fn it_starts_in_the_runs_folder_with_its_mode_and_without_the_callers_variables() {
+    let mut world = World::new();
+    let session =
+        world.session('1').in_dir(world.project.join("src")).prompt(TASK).save().native_id;
+    world.program("claude", &format!("{RECORD_LAUNCH}\nexit 7"));
+    world.write("src/new.js", "uncommitted");
+    world.set("CLAUDE_CODE_SESSION_ID", "another");
+    world.set("CLAUDE_CODE_CHILD_SESSION", "1");
+    world.set("MY_OWN", "kept");
+
+    world.unhalt(&["resume", "--dry-run"]).ok();
+    assert!(world.launches().is_empty());
+    assert_has(
+        &world.unhalt(&["resume", "--", "--model", "opus"]).exits(7).stderr,
+        &["Kept the uncommitted work"],
+    );
+
+    let launch = &world.launches()[0];
+    let argv =
+        format!("argv: claude --model opus --resume {session} --permission-mode acceptEdits");
+    assert_has(
+        launch,
+        &[&format!("in: {}/src", world.project.display()), &argv, TASK, "MY_OWN=kept"],
+    );
+    assert!(!launch.contains("CLAUDE_CODE_"));
+    assert!(!launch.lines().nth(1).unwrap().contains(TASK), "the brief is in the command line");
+    assert_eq!(world.home.join(".local/state/unhalt/briefs").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_review_needs_a_yes_and_nothing_overrides_a_block() {
+    let world = World::new();
+    world.harness("claude");
+    let session = world.session('1').prompt(TASK).bash("npm publish").save();
+    assert_has(&world.unhalt(&["resume"]).exits(4).stderr, &["npm publish", "--yes"]);
+    let owner = session.owner("busy");
+    assert_has(&world.unhalt(&["resume", "--yes"]).exits(4).stderr, &[&owner.pid().to_string()]);
+    assert!(world.launches().is_empty());
+    drop(owner);
+    world.unhalt(&["resume", "--yes", "--headless"]).ok();
+    assert_has(&world.launches()[0], &["--print", "Find out what Bash `npm publish` did"]);
+    session.result("", false, json!({})).reply("Done.").save();
+    world.unhalt(&["resume", "1111"]).exits(3);
+}
+
+#[test]
+fn permissions_never_widen() {
+    let world = World::new();
+    world.harness("claude");
+    world.session('1').mode(Some("bypassPermissions")).prompt(TASK).save();
+    world.session('2').mode(None).prompt(TASK).save();
+    let argv = |args: &[&str]| {
+        world.json(&[&["resume", "-n"], args].concat())["command"]["argv"].to_string()
+    };
+    assert_has(&argv(&["1111"]), &["acceptEdits"]);
+    assert_has(&argv(&["1111", "--permissions", "bypass"]), &["bypassPermissions"]);
+    assert!(!argv(&["1111", "--", "--permission-mode", "plan"]).contains("acceptEdits"));
+    assert_has(
+        &world.unhalt(&["resume", "2222", "--headless", "--yes"]).exits(4).stderr,
+        &["--permissions"],
+    );
+    assert_has(&argv(&["2222", "--headless", "--permissions", "read-only"]), &["plan"]);
+}
+
+#[test]
+fn a_fresh_session_supersedes_the_old_one_only_once_it_exists() {
+    let world = World::new();
+    let old =
+        world.session('1').prompt(TASK).prompt("Also log them.").error("Prompt is too long").save();
+    world.program("claude", "exit 1");
+    assert_has(&world.unhalt(&["resume"]).exits(1).stderr, &["context is full"]);
+    assert_eq!(world.json(&["show"])["state"], "interrupted");
+
+    let new = world.session('2').prompt("# unhalt brief for the old run").after_launch(1);
+    let folder = new.path().with_file_name("");
+    world.program(
+        "claude",
+        &format!("cat $HOME/turns/{}.1 > {}$2.jsonl", new.native_id, folder.display()),
+    );
+    world.unhalt(&["resume"]).ok();
+    let (old, new) = (world.json(&["show", &old.id()]), world.json(&["show"]));
+    assert_eq!((&old["state"], &old["superseded_by"]), (&json!("superseded"), &new["id"]));
+    assert_eq!((&new["objective"], &new["last_request"]), (&json!(TASK), &json!("Also log them.")));
+    assert_has(&world.unhalt(&["resume", "1111"]).exits(3).stderr, &[new["id"].as_str().unwrap()]);
+}
+
+#[test]
+fn a_run_whose_folder_is_gone_goes_on_only_where_the_user_says() {
+    let world = World::new();
+    world.harness("claude");
+    world.session('1').in_dir(world.home.join("old")).prompt(TASK).save();
+    std::fs::remove_dir(world.home.join("old")).unwrap();
+    assert_eq!(checks(&world.json(&["show", "1111"])), ["dir_missing"]);
+    world.unhalt(&["resume", "1111", "--yes"]).exits(4);
+    world.unhalt(&["resume", "1111", "-C", "."]).ok();
+    assert_has(&world.launches()[0], &[&format!("in: {}\n", world.project.display())]);
+}
+
+#[test]
+fn a_missing_harness_is_named_with_the_way_out() {
+    let world = World::new();
+    world.harness("codex");
+    world.session('1').prompt(TASK).save();
+    assert_has(
+        &world.unhalt(&["resume"]).exits(1).stderr,
+        &["`claude` is not on PATH", "--in codex"],
+    );
+}
+
+#[test]
+fn a_file_goes_on_in_the_preferred_harness_or_in_the_calling_agent() {
+    let mut world = World::new();
+    ["claude", "codex"].iter().for_each(|name| world.harness(name));
+    world.write_old("HANDOFF.md", "# Rounding\n## Next steps\n- Round the totals\n");
+    world.unhalt(&["resume"]).ok();
+    world.write(world.home.join(".config/unhalt/config.toml"), "harness = \"codex\"\n");
+    world.unhalt(&["resume"]).ok();
+    assert_has(&world.launches()[0], &["argv: claude", "Round the totals"]);
+    assert_has(&world.launches()[1], &["argv: codex"]);
+    world.set("CLAUDE_CODE_SESSION_ID", "another");
+    assert_has(&world.unhalt(&["resume"]).ok(), &["# unhalt brief", "Round the totals"]);
+    assert_eq!(world.launches().len(), 2);
+}
+
+#[test]
+fn a_session_and_a_file_about_the_same_work_go_together() {
+    let world = World::new();
+    world.session('1').prompt(TASK).bash("npm publish").save();
+    world.write_old(
+        ".claude-state.md",
+        format!("## Original Prompt\n{TASK}\n\n## Sequence\n1. read-context\n2. write-changelog\n"),
+    );
+    assert_has(&world.unhalt(&[]).ok(), &["with claude-state"]);
+    assert_has(&world.unhalt(&["brief"]).ok(), &["brief for claude-code", "write-changelog"]);
+    assert_eq!(checks(&world.json(&["show", "claude-state"])), ["outcome_unknown"]);
+}
+
+#[test]
+fn a_brief_stays_within_its_limit_says_so_and_holds_no_secret() {
+    let world = World::new();
+    let long = format!("Start 😀 {}", "and more ".repeat(5_000));
+    let session = world.session('1').prompt(&long).prompt(&format!("\n## In this order\n{long}"));
+    let session =
+        session.bash("npm test").result("API_TOKEN=hunter2\n\x1b[31m1 failed", true, json!({}));
+    (0..300)
+        .fold(session, |session, number| session.bash(&format!("job {number} {long:.200}")))
+        .save();
+    let brief = world.unhalt(&["brief"]).ok();
+    assert!(brief.encode_utf16().count() <= 10_000);
+    assert_has(
+        &brief,
+        &[
+            "Cut to fit",
+            "verifier: npm test (failed)",
+            "> 1 failed",
+            "exit_condition: not recorded",
+            "Report what",
+        ],
+    );
+    assert!(!brief.contains("hunter2") && !brief.contains('\x1b'));
+    assert_eq!(brief.matches("\n## In this order").count(), 1);
+
+    world.write(world.home.join(".config/unhalt/templates/brief.md.hbs"), "{{id}} is {{state}}");
+    assert!(world.unhalt(&["brief"]).ok().ends_with(" is interrupted\n"));
+}
