@@ -86,6 +86,8 @@ pub struct Launch {
     /// Built from constants and validated ids, never from a file's text. No shell sees it.
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// Variables that the command must not inherit.
+    pub unset: Vec<String>,
     pub brief: Delivery,
     /// Further private files that the command line names, by path. They lie beside the brief's.
     pub files: BTreeMap<PathBuf, String>,

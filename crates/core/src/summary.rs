@@ -149,6 +149,9 @@ pub struct Summary {
     /// The whole id of the run in which the work went on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<String>,
+    /// For a run that is over, where it left work for a person to look at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preserved: Option<String>,
     /// For a state file, the whole id of the session that it names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,

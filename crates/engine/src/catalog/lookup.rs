@@ -95,6 +95,7 @@ pub fn find<'m>(machine: &'m Machine, project: &Project, part: Option<&str>) -> 
             let all = Catalog::of_project(machine, &Project::around(&run.summary.dir)).runs;
             Ok(Choice::One(all.into_iter().find(|same| same.id == run.id).map_or(run, Box::new)))
         }
+        None if named(part) => Err(Catalog::list(machine, project, &query).nothing_to_resume()),
         choice => choice.ok_or_else(|| {
             Error::failed(format!("No run has `{}` in its id.", text::excerpt(part, 100)))
                 .hint("`unhalt status --all --everything --finished` lists every run.")
@@ -115,13 +116,17 @@ impl<'m> Catalog<'m> {
             let fitting: Vec<&Found> = self.runs.iter().filter(|run| rule(run)).collect();
             Choice::among(without_companions(&fitting).into_iter().cloned().collect())
         });
-        choice.ok_or_else(|| {
-            Error::new(
-                ErrorKind::NothingToResume,
-                "Nothing in this project is waiting to be resumed.",
-            )
-            .hint("`unhalt status --all` looks in every project.")
-        })
+        choice.ok_or_else(|| self.nothing_to_resume())
+    }
+
+    /// Names the newest run that is over and left work to look at.
+    fn nothing_to_resume(&self) -> Error {
+        let previous = self.runs.iter().find_map(|run| {
+            Some(format!("The previous run is {}: {}\n", run.id, run.summary.preserved.as_ref()?))
+        });
+        let hint = previous.unwrap_or_default() + "`unhalt status --all` looks in every project.";
+        Error::new(ErrorKind::NothingToResume, "Nothing in this project is waiting to be resumed.")
+            .hint(hint)
     }
 }
 

@@ -86,8 +86,8 @@ fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scan
 
 /// Done before caching, so that the cache holds no secret and a later listing need not look for one.
 fn fit_to_show(run: &mut Summary) {
-    for text in [&mut run.objective, &mut run.during, &mut run.ending.message].into_iter().flatten()
-    {
+    let texts = [&mut run.objective, &mut run.during, &mut run.ending.message, &mut run.preserved];
+    for text in texts.into_iter().flatten() {
         *text = text::shown(text, OBJECTIVE_CHARS);
     }
 }

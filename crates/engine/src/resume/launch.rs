@@ -59,7 +59,8 @@ pub fn launch(
 
     let mut command = Command::new(&program);
     command.args(&plan.launch.argv[1..]).current_dir(&plan.dir).env("PWD", &plan.dir);
-    for name in machine.formats.iter().flat_map(|format| &format.info.inner_variables) {
+    let inner = machine.formats.iter().flat_map(|format| &format.info.inner_variables);
+    for name in inner.chain(&plan.launch.unset) {
         command.env_remove(name);
     }
     command.envs(&plan.launch.env).env(LAUNCH_VARIABLE, &plan.request.new_session_id);
