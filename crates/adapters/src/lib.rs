@@ -1,5 +1,6 @@
 //! The built-in adapters: one module a format.
 
+pub mod aiwg_ralph;
 pub mod claude_code;
 pub mod claude_state;
 pub mod codex;
@@ -7,6 +8,7 @@ pub mod gemini_cli;
 pub mod handoff;
 mod note;
 pub mod opencode;
+pub mod optim_plans;
 pub mod packet;
 pub mod ralph_loop;
 pub mod session;
@@ -22,6 +24,8 @@ pub fn built_in() -> Vec<Box<dyn Adapter>> {
         Box::new(gemini_cli::GeminiCli),
         Box::new(opencode::OpenCode),
         // A text with no name is offered to these in order, so the most lenient comes last.
+        Box::new(optim_plans::OptimPlans),
+        Box::new(aiwg_ralph::AiwgRalph),
         Box::new(ralph_loop::RalphLoop),
         Box::new(claude_state::ClaudeState),
         Box::new(packet::PacketFile),
