@@ -57,6 +57,8 @@ enum Command {
     Verify(verify::Args),
     Convert(convert::Args),
     State(state::Args),
+    Ralph(ralph::Args),
+    OptimPlans(optim_plans::Args),
 }
 
 impl Cli {
@@ -77,6 +79,8 @@ impl Cli {
             Command::Verify(args) => return verify::run(app, args),
             Command::Convert(args) => convert::run(app, args),
             Command::State(args) => state::run(app, args),
+            Command::Ralph(args) => ralph::run(app, args),
+            Command::OptimPlans(args) => return optim_plans::run(app, args),
         }
         .map(|()| ExitCode::SUCCESS)
     }

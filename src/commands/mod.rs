@@ -3,6 +3,8 @@
 pub mod brief;
 pub mod convert;
 pub mod dismiss;
+pub mod optim_plans;
+pub mod ralph;
 pub mod reap;
 pub mod restore;
 pub mod resume;

@@ -10,6 +10,11 @@ use unhalt_core::{Edit, Problem, Result, Source};
 
 use super::keys::{Key, same_name};
 
+/// JavaScript writes half of an emoji as this escape, which the editing parser refuses. So it is
+/// shown another escape, followed by a code point that Unicode keeps out of all text.
+const UNICODE_ESCAPE: &str = "\\ud";
+const MASKED_ESCAPE: &str = "\\/\u{fdd0}";
+
 /// The object in a text. Comments, trailing commas and a title or a code fence around it do no harm.
 pub fn parse(text: &str) -> Result<Value, String> {
     let json = &text[json_range(text)];
@@ -47,7 +52,8 @@ impl Document {
         let refuse = |why: String| {
             Problem::new(path, format!("it cannot be edited ({why}); repair it first"))
         };
-        let root = CstRootNode::parse(&was[json_range(&was)], &ParseOptions::default())
+        let masked = was[json_range(&was)].replace(UNICODE_ESCAPE, MASKED_ESCAPE);
+        let root = CstRootNode::parse(&masked, &ParseOptions::default())
             .map_err(|error| refuse(error.to_string()))?;
         let object = root.object_value().ok_or_else(|| refuse("it holds no JSON object".into()))?;
         Ok(Self { path: path.to_owned(), was, root, object })
@@ -60,7 +66,8 @@ impl Document {
 
     pub fn text(&self) -> String {
         let json = json_range(&self.was);
-        format!("{}{}{}", &self.was[..json.start], self.root, &self.was[json.end..])
+        let edited = self.root.to_string().replace(MASKED_ESCAPE, UNICODE_ESCAPE);
+        [&self.was[..json.start], &edited, &self.was[json.end..]].concat()
     }
 
     /// `None` if nothing has changed.
