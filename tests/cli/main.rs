@@ -6,5 +6,7 @@ mod limits;
 mod orphans;
 mod ownership;
 mod resume;
+mod optim_plans;
+mod ralph;
 mod status;
 mod untrusted;
