@@ -64,7 +64,7 @@ impl World {
     pub fn write_old(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.write(path, content);
         let then = NOW.parse::<jiff::Timestamp>().unwrap() - jiff::SignedDuration::from_hours(1);
-        fs::File::open(&path).unwrap().set_modified(then.into()).unwrap();
+        fs::File::open(&path).unwrap().set_modified(then.try_into().unwrap()).unwrap();
         path
     }
 
