@@ -68,6 +68,6 @@ fn write(app: &App, path: PathBuf, written: &Written) -> Result<PathBuf> {
     if destination.was.as_ref().is_some_and(|was| !was.is_empty() && *was != written.text) {
         app.confirm(&format!("{} exists. Replace it?", views::path(app, &path)))?;
     }
-    destination.write(&app.machine, app.project(), &written.text)?;
+    destination.write(&app.machine, app.project(), written)?;
     Ok(path)
 }

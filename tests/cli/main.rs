@@ -3,10 +3,10 @@
 mod support;
 
 mod limits;
+mod optim_plans;
 mod orphans;
 mod ownership;
-mod resume;
-mod optim_plans;
 mod ralph;
+mod resume;
 mod status;
 mod untrusted;

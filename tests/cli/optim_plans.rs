@@ -242,3 +242,35 @@ fn without_an_active_run_the_newest_preserved_one_is_reported() {
         assert_has(&world.unhalt(resume).exits(3).stderr, &reported);
     }
 }
+
+#[test]
+fn convert_reads_both_outputs_and_runs_none_of_their_commands() {
+    let world = world();
+    let convert =
+        |printed: &str| world.unhalt_with_input(&["convert", "-", "--to", "json"], printed);
+    let report = |printed: &str| serde_json::from_str::<Value>(&convert(printed).ok()).unwrap();
+    let previous = || world.unhalt(&["optim-plans", "previous-run", "--repo", "."]).ok();
+    assert_has(&convert(&previous()).exits(1).stderr, &["no preserved"]);
+
+    write_active(&world, failed(&world, "T-1").0);
+    let active = report(&status(&world).ok());
+    assert_eq!(
+        (&active["id"], &active["cause"]),
+        (&json!(format!("optim-plans:{ID}")), &json!("failed"))
+    );
+    assert_eq!((checks(&active), &active["command"]), (Vec::new(), &Value::Null));
+    assert_eq!(world.unhalt(&["convert", ID, "--to", "optim-plans"]).ok(), status(&world).ok());
+
+    write_run(
+        &world,
+        "old",
+        1,
+        vec![("run_finished", json!({"outcome": "kept", "preserved": true}))],
+    );
+    let closed = report(&previous());
+    assert_eq!(
+        (&closed["state"], &closed["updated_at"]),
+        (&json!("finished"), &json!("2027-01-02T10:01:00Z"))
+    );
+    assert_eq!(world.launches(), [""; 0]);
+}

@@ -267,5 +267,20 @@ fn an_external_loop_goes_on_without_aiwg_and_without_a_write() {
     world.unhalt(&["resume", "--max-iterations", "5"]).ok();
     let [launch] = world.launches().try_into().unwrap();
     assert_has(&launch, &["argv: claude ", "Wrap is taxed"]);
+
+    world.unhalt(&["convert", "ralph-wrap-1", "--to", "aiwg-ralph", "-o", "."]).ok();
+    assert!(world.project.join(".aiwg/ralph/iterations").is_dir());
+    let copy = world.unhalt(&["ralph", "resume", "--max-iterations", "5"]).ok();
+    assert_has(&copy, &["Resuming the loop loop-", "Wrap is taxed"]);
     assert_eq!(world.read(file), text.to_string());
+}
+
+#[test]
+fn a_loop_converted_to_its_own_format_keeps_its_bytes() {
+    let world = World::new();
+    let text = format!("\u{feff}{}", loop_with(json!({"own": [1.5]})).replace('\n', "\r\n"));
+    world.write_old(FILE, &text);
+    assert_eq!(world.unhalt(&["convert", FILE, "--to", "aiwg-ralph"]).ok(), text);
+    let piped = world.unhalt_with_input(&["convert", "-", "--to", "packet"], &text).ok();
+    assert_has(&piped, &["Add gift wrap", "make check passes", "iteration 3"]);
 }

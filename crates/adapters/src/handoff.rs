@@ -44,7 +44,12 @@ impl Adapter for Handoff {
         if !run.plan.is_sorted_by_key(|step| step.status != StepStatus::Done) {
             lost.push("the order of done and open steps".into());
         }
-        Ok(Some(Written { path: SPELLINGS[0].into(), text: write(run), lost }))
+        Ok(Some(Written {
+            path: SPELLINGS[0].into(),
+            text: write(run),
+            lost,
+            ..Written::default()
+        }))
     }
 }
 

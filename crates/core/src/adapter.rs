@@ -190,6 +190,9 @@ pub struct Written {
     /// Where such a file lies in a project.
     pub path: PathBuf,
     pub text: String,
+    /// The names of folders that the format's own programs need beside a file at `path`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<String>,
     /// What the run has and the format cannot hold, in a few words each.
     pub lost: Vec<String>,
 }

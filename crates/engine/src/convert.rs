@@ -104,6 +104,11 @@ impl Input {
             return Ok(Written { path: "run.json".into(), text, ..Written::default() });
         }
         let format = machine.formats.iter().find(|format| format.info.name == target);
+        // An adapter may read a run's own file for what a report leaves out.
+        let report = &match self.origin {
+            Origin::Report => Report { file: String::new(), ..report.clone() },
+            Origin::Run | Origin::Text(_) => report.clone(),
+        };
         let written =
             format.and_then(|format| format.adapter.write(&machine.context(), report).transpose());
         let mut written = written.ok_or_else(|| unknown_target(machine, target))??;
@@ -164,7 +169,7 @@ impl Destination {
         })
     }
 
-    pub fn write(self, machine: &Machine, project: &Project, text: &str) -> Result<()> {
+    pub fn write(self, machine: &Machine, project: &Project, written: &Written) -> Result<()> {
         let folder = self.path.ancestors().skip(1).find(|folder| folder.is_dir()).map(real);
         // A link in the project may be a stranger's, so there the project's bounds hold.
         let is_inside = folder.is_some_and(|folder| project.worktree_of(&folder).is_some());
@@ -173,6 +178,11 @@ impl Destination {
         } else {
             Store::of_user(machine).allowing(&self.path)
         };
-        store.apply("convert", &[Edit::Write { path: self.path, was: self.was, text: text.into() }])
+        let folders =
+            written.folders.iter().filter(|_| is_inside && self.path.ends_with(&written.path));
+        let mut edits: Vec<Edit> =
+            folders.map(|name| Edit::MakeDir { path: self.path.with_file_name(name) }).collect();
+        edits.push(Edit::Write { path: self.path, was: self.was, text: written.text.clone() });
+        store.apply("convert", &edits)
     }
 }

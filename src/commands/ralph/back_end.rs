@@ -1,6 +1,6 @@
 //! What the `ralph` commands do. Nothing here touches the terminal, so the MCP server calls it too.
 
-use unhalt_adapters::aiwg_ralph::{Attempt, Editor, Layout, Loop, Phase, Place, SINGLE_FILE};
+use unhalt_adapters::aiwg_ralph::{Attempt, Editor, Layout, Loop, Phase, Place};
 use unhalt_core::Lift;
 use unhalt_engine::catalog::{Catalog, Found};
 use unhalt_engine::examine::examine_for;
@@ -133,7 +133,7 @@ fn change<T>(
     if place.layout() == Layout::External {
         let hint = format!(
             "`aiwg ralph-abort` stops its supervisor. To go on without one, copy the loop: \
-             `unhalt convert {} --to aiwg-ralph -o {SINGLE_FILE}`.",
+             `unhalt convert {} --to aiwg-ralph -o .`.",
             place.id
         );
         return Err(Error::failed(

@@ -129,7 +129,7 @@ impl World {
 
 /// The start of a stand-in's script. It follows an `@file` argument, as harnesses do.
 pub const RECORD_LAUNCH: &str = r#"{ echo "=== launch"; echo "in: $PWD"; echo "argv: ${0##*/} $*"; cat
-for word in $*; do case $word in @/*) cat "${word#@}" ;; esac; done; env; } >> "$HOME/launches""#;
+for word in $*; do case $word in @/*) cat "${word#@}" ;; @\"/*) word=${word#@?}; cat "${word%?}" ;; esac; done; env; } >> "$HOME/launches""#;
 
 pub struct Ran {
     pub status: Option<i32>,

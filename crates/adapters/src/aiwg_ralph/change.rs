@@ -9,7 +9,7 @@ use unhalt_core::{Context, Edit, FileKind, Lift, Problem, Result, Source};
 use super::document::{self, Document, properties, set, update};
 use super::keys::{self, Key};
 use super::phase::Phase;
-use super::place::{Layout, Place};
+use super::place::{ITERATIONS_FOLDER, Layout, Place};
 use super::state::{Loop, corrupted};
 
 pub const REGISTRY: &str = ".aiwg/ralph/registry.json";
@@ -61,8 +61,8 @@ impl<'a> Editor<'a> {
                 set(object, keys::CLOCK_START, now);
             }
         }
-        // The single loop's script fails without this folder, which git does not keep while empty.
-        let path = self.before.place.folder().join("iterations");
+        // Git does not keep the folder while it is empty.
+        let path = self.before.place.folder().join(ITERATIONS_FOLDER);
         if layout == Layout::Single && !self.source.exists(&path) {
             self.extra.push(Edit::MakeDir { path });
         }

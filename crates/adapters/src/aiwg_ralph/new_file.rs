@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use unhalt_core::redact::redact;
 use unhalt_core::text::shown;
 use unhalt_core::{Cause, Context, Report, State, Step, StepStatus, Written};
 
 use super::NAME;
 use super::change::script_time;
 use super::phase::Phase;
-use super::place::{Layout, Place, SINGLE_FILE};
+use super::place::{ITERATIONS_FOLDER, Place, SINGLE_FILE};
 use super::run::{CRITERIA_NOTE, HISTORY_NOTE, HOW_TO_NOTE, RESULT_NOTE};
 use super::state::{Iteration, Loop};
 use crate::state_file::carry::{self, Part};
@@ -31,12 +30,7 @@ const HELD: [Part; 8] = [
 ];
 
 pub fn write(cx: &Context, run: &Report) -> Written {
-    let path = PathBuf::from(SINGLE_FILE);
     let own = own_loop(cx, run);
-    let single = own.as_ref().filter(|own| own.place.layout() == Layout::Single);
-    if let Some(Ok(Some(text))) = single.map(|own| cx.source.exact_text(&own.place.path)) {
-        return Written { path, text: redact(&text).into(), lost: Vec::new() };
-    }
     let progress =
         if run.listing.harness == NAME { run.listing.progress } else { carry::iterations(run) };
     let done = progress.map_or(0, |progress| progress.done);
@@ -73,13 +67,15 @@ pub fn write(cx: &Context, run: &Report) -> Written {
     if run.listing.cause.is_some_and(|cause| phase.ending().cause != Some(cause)) {
         lost.push("why it stopped".into());
     }
-    Written { path, text: format!("{state:#}\n"), lost }
+    let folders = vec![ITERATIONS_FOLDER.into()];
+    Written { path: SINGLE_FILE.into(), text: format!("{state:#}\n"), folders, lost }
 }
 
 /// The loop that a report is of, which has more than the report shows.
 fn own_loop(cx: &Context, run: &Report) -> Option<Loop> {
     let id = run.listing.id.strip_prefix(NAME)?.strip_prefix(':')?;
-    Loop::read(cx.source, &Place { id: id.into(), path: PathBuf::from(&run.file) }).ok()?
+    let path = Some(PathBuf::from(&run.file)).filter(|path| path.is_absolute())?;
+    Loop::read(cx.source, &Place { id: id.into(), path }).ok()?
 }
 
 fn phase_of(run: &Report) -> Phase {

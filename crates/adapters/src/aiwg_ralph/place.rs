@@ -10,6 +10,8 @@ use unhalt_core::{Location, Source, Summary};
 use super::external;
 
 pub const SINGLE_FILE: &str = ".aiwg/ralph/current-loop.json";
+/// The single loop's script fails without this folder beside its state.
+pub const ITERATIONS_FOLDER: &str = "iterations";
 const MULTI_FILE: &str = "state.json";
 const EXTERNAL_FILE: &str = "session-state.json";
 

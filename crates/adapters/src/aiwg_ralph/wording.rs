@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use unhalt_core::text::{one_line, shown};
 
 use super::phase::Phase;
-use super::place::{Layout, SINGLE_FILE};
+use super::place::Layout;
 use super::state::{Iteration, Loop};
 
 /// A text from the file, whole and on one line. After a label, nothing in it can act as Markdown's
@@ -31,7 +31,7 @@ pub(super) fn how_to_go_on(state: &Loop) -> String {
         Layout::External => format!(
             "Its files belong to its supervisor, so leave them alone, and do not run `aiwg \
              ralph-resume`, which skips permission prompts. To keep a record, copy the loop first: \
-             `unhalt convert {id} --to aiwg-ralph -o {SINGLE_FILE}`."
+             `unhalt convert {id} --to aiwg-ralph -o .`."
         ),
         Layout::Single | Layout::Multi => format!(
             "Then run `unhalt ralph record {id} --action TEXT --result TEXT --learning TEXT`, with \

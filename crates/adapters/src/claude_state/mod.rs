@@ -72,6 +72,7 @@ impl Adapter for ClaudeState {
             path: FILE.into(),
             text: saved.write(cx.now),
             lost: carry::lost(run, &holds),
+            ..Written::default()
         }))
     }
 }

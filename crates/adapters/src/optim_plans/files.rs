@@ -91,5 +91,5 @@ pub fn git_dir_of(source: &dyn Source, top: &Path) -> Option<PathBuf> {
             dir.push(common.trim());
         }
     }
-    Some(source.real_path(&dir))
+    source.exists(&dir.join("HEAD")).then(|| source.real_path(&dir))
 }

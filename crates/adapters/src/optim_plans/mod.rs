@@ -96,6 +96,7 @@ impl Adapter for OptimPlans {
             path: "optim-plans-status.json".into(),
             text: json::pretty(printed),
             lost: carry::lost(run, &[Part::Field("next_safe_step"), Part::Ending]),
+            ..Written::default()
         }))
     }
 }

@@ -23,6 +23,7 @@ impl Story {
                 format!("{RUN}/run.json"),
                 json!({"run_id": "r1", "repo": "/p", "topic": "Gift wrap"}).to_string(),
             )
+            .with("/p/.git/HEAD", "")
             .with("/w/.git", "gitdir: /p/.git\n");
         let pointer =
             Files { source: &source, git_dir: Path::new("/p/.git") }.pointer_of(Path::new("/p"));

@@ -93,7 +93,12 @@ impl Adapter for PacketFile {
         let holds: &[Part] =
             if named == run.branch { &[Part::Packet, Part::Branch] } else { &[Part::Packet] };
         let text = rewrite(Path::new(FILE), "", &packet)?;
-        Ok(Some(Written { path: FILE.into(), text, lost: carry::lost(run, holds) }))
+        Ok(Some(Written {
+            path: FILE.into(),
+            text,
+            lost: carry::lost(run, holds),
+            ..Written::default()
+        }))
     }
 }
 

@@ -93,7 +93,12 @@ impl Adapter for RalphLoop {
             escape(prompt),
         );
         let holds = [Part::Field("objective"), Part::Field("exit_condition"), Part::Iterations];
-        Ok(Some(Written { path: FILE.into(), text, lost: carry::lost(run, &holds) }))
+        Ok(Some(Written {
+            path: FILE.into(),
+            text,
+            lost: carry::lost(run, &holds),
+            ..Written::default()
+        }))
     }
 }
 
