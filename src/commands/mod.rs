@@ -2,6 +2,7 @@
 
 pub mod brief;
 pub mod convert;
+pub mod demo;
 pub mod dismiss;
 pub mod optim_plans;
 pub mod ralph;

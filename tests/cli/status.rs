@@ -130,3 +130,14 @@ fn a_closed_pipe_and_a_path_that_is_not_utf8_are_no_failure() {
 fn count(world: &World, args: &[&str]) -> usize {
     world.json(&[&["status"], args].concat())["runs"].as_array().unwrap().len()
 }
+
+#[test]
+fn the_demo_needs_nothing_and_leaves_nothing() {
+    let world = World::without_git();
+    assert_has(
+        &world.unhalt(&["demo"]).ok(),
+        &["usage limit, has reset", "2 of 3 sub-agents cut off", "during `npm publish`", "10/10"],
+    );
+    assert_has(&world.unhalt(&["demo", "show", "7f3a"]).ok(), &["Safe to resume"]);
+    assert!(!world.home.join(".cache").exists());
+}
