@@ -2,6 +2,7 @@
 
 mod support;
 
+mod handover;
 mod limits;
 mod optim_plans;
 mod orphans;

@@ -109,9 +109,8 @@ pub fn survey(source: &dyn Source, session: &Path) -> Result<Vec<Agent>> {
         if let Some(notice) = notice {
             agent.hear(source, notice);
         }
-        let background =
-            meta.is_background() || notice.is_some_and(|notice| notice.status != Status::Completed);
-        agent.left_behind = background && agent.is_cut_off();
+        // A call that waits for its sub-agent gets a result, never a notice.
+        agent.left_behind = (meta.is_background() || notice.is_some()) && agent.is_cut_off();
     }
     mark_replaced(source, &mut agents, &metas);
     Ok(agents)

@@ -5,10 +5,11 @@ use std::path::Path;
 use jiff::SignedDuration;
 use serde_json::Value;
 use unhalt_core::jsonl::Backward;
-use unhalt_core::{Detail, Note, Outcome, Result, Source, Summary, Timestamp};
+use unhalt_core::{Call, Detail, Note, Outcome, Result, Source, Summary, Timestamp};
 
 use super::conversation::Conversation;
 use super::ends::Whose;
+use super::tools::Tool;
 use super::transcript::Transcript;
 use super::{children, folders, owners, tasks};
 
@@ -48,6 +49,8 @@ pub fn inspect(source: &dyn Source, run: &Summary) -> Result<Detail> {
         let title = if plan.approved { "Approved plan" } else { "Plan, not approved by the user" };
         detail.notes.push(Note::new(title, plan.text));
     }
+    let leftovers = detail.in_flight.iter().flat_map(|call| leftovers(source, call));
+    detail.notes.extend(leftovers);
     if let Some(stat) = source.stat(&run.path) {
         detail.expires_at = expiry(source, config, stat.modified);
         detail.notes.extend((stat.len > HUGE_BYTES).then(|| size_note(stat.len)));
@@ -86,6 +89,16 @@ fn died_asking(source: &dyn Source, config: &Path, run: &Summary) -> bool {
     let own = owners.iter().filter(|owner| owner.session_id == run.native_id);
     own.filter_map(owners::Registration::asking_since)
         .any(|since| run.updated_at.duration_since(since) < SignedDuration::from_secs(1))
+}
+
+/// An edit writes a temporary file and renames it, so one that is cut short can leave that file.
+fn leftovers(source: &dyn Source, call: &Call) -> Vec<Note> {
+    let folder = Path::new(&call.input).parent().filter(|_| Tool::named(&call.tool) == Tool::Edit);
+    let start = format!("{}.tmp.", call.input);
+    let files = folder.into_iter().flat_map(|folder| source.list(folder));
+    let paths = files.map(|file| file.path.display().to_string());
+    let note = |path| Note::new("Left by an edit that was cut short", path);
+    paths.filter(|path| path.starts_with(&start)).map(note).collect()
 }
 
 fn expiry(source: &dyn Source, config: &Path, modified: Timestamp) -> Option<Timestamp> {

@@ -115,8 +115,9 @@ impl Session<'_> {
         match &lineage.stop {
             // Neither went on after the fork, and one run is enough.
             Some(own) if own.uuid == stop.uuid => {
-                (own.copied, self.run.updated_at, &self.run.native_id)
-                    > (stop.copied, old.run.updated_at, &old.run.native_id)
+                let newer = (self.run.updated_at, &self.run.native_id)
+                    > (old.run.updated_at, &old.run.native_id);
+                own.copied && (!stop.copied || newer)
             }
             _ => holds(source, &self.run.path, stop).unwrap_or(false),
         }

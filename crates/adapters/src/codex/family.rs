@@ -11,6 +11,7 @@ use unhalt_core::{
 
 use super::history::{History, Role};
 use super::{NAME, SESSION_VARIABLE, THREAD_VARIABLE, ending, files};
+use crate::session::brief;
 
 /// What a summary carries for `link` and `inspect`.
 #[derive(Default, Serialize, Deserialize)]
@@ -107,7 +108,7 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
         dir: tail.dir.filter(|_| worked_here).unwrap_or(first_dir),
         updated_at: tail.updated_at.unwrap_or(history.own.rollout.modified()),
         ending,
-        objective,
+        objective: objective.as_deref().and_then(brief::objective),
         during: tail.during,
         owner: writer.into_iter().collect(),
         private: private.to_value(),

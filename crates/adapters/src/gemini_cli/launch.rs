@@ -9,6 +9,7 @@ use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Access, Context, Delivery, Launch, Problem, Request, Result, Run};
 
 use super::{PROGRAM, files};
+use crate::session::brief;
 
 /// A headless run that enters plan mode and leaves it again may do anything from then on.
 const NO_PLAN_MODE: &str = r#"[[rule]]
@@ -81,7 +82,7 @@ fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
 fn pointer(request: &Request) -> String {
     let file = request.brief_file.display().to_string();
     let quoted = if cfg!(windows) { format!("\"{file}\"") } else { file.replace(' ', "\\ ") };
-    format!("Go on with the work that this brief describes: @{quoted} ")
+    brief::pointer(&format!("@{quoted} "))
 }
 
 fn gives_prompt(words: &[String]) -> bool {

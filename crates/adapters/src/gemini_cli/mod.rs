@@ -21,7 +21,7 @@ use unhalt_core::{
     Resumption, Run, Scope, Source, State, Step, Summary, Via,
 };
 
-use crate::session::{owner, plan};
+use crate::session::{brief, owner, plan};
 use transcript::{Head, Transcript};
 
 const PROGRAM: &str = "gemini";
@@ -73,7 +73,7 @@ impl Adapter for GeminiCli {
             dir: location.part.clone().unwrap_or_default().into(),
             updated_at: tail.updated_at.unwrap_or(transcript.modified),
             ending: plan::open_if_left(tail.ending, &steps),
-            objective: head.first_prompt,
+            objective: head.first_prompt.as_deref().and_then(brief::objective),
             progress: Progress::of(&steps),
             during: tail.during,
             children: tail.in_subagent.then(|| subagent_progress(cx.source, path, &id)).flatten(),

@@ -12,7 +12,7 @@ use super::ending::{self, Tail};
 use super::model::{Session, instant, written_text};
 use super::store::{Selection, Store};
 use super::{NAME, Notes, PROGRAM, legacy};
-use crate::session::{owner, plan};
+use crate::session::{brief, owner, plan};
 
 /// The sessions of one folder, which are the only ones that can be each other's forks or children.
 pub struct Folder<'a> {
@@ -116,7 +116,7 @@ impl<'a> Folder<'a> {
             dir: session.directory.clone().into(),
             updated_at: instant(tail.updated),
             ending,
-            objective: Some(objective),
+            objective: brief::objective(&objective),
             progress: Progress::of(&steps),
             during: tail.during,
             children,

@@ -17,15 +17,19 @@ pub fn is_brief(prompt: &str) -> bool {
 
 /// The objective of a session that began with this prompt.
 pub fn objective(prompt: &str) -> Option<String> {
-    let stated = || prompt.lines().find_map(|line| line.strip_prefix("objective: "));
-    keep(is_brief(prompt).then(stated).flatten().unwrap_or(prompt))
+    let stated = is_brief(prompt).then(|| passage(prompt, "\nobjective: ", "  "));
+    stated.flatten().or_else(|| keep(prompt))
 }
 
 /// The last request of the run that a brief describes.
 pub fn last_request(brief: &str) -> Option<String> {
-    let section = brief.lines().skip_while(|line| *line != "## The user's last request").skip(1);
-    let quoted: Vec<&str> = section.map_while(|line| line.strip_prefix('>')).collect();
-    let lines: Vec<&str> =
-        quoted.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
-    keep(&lines.join("\n")).or_else(|| objective(brief))
+    passage(brief, "\n## The user's last request\n> ", "> ").or_else(|| objective(brief))
+}
+
+/// The text after `opening`, with the further lines that start with `indent`.
+fn passage(brief: &str, opening: &str, indent: &str) -> Option<String> {
+    let mut lines = brief.split_once(opening)?.1.lines();
+    let first = lines.next();
+    let further = lines.map_while(|line| line.strip_prefix(indent));
+    keep(&first.into_iter().chain(further).collect::<Vec<_>>().join("\n"))
 }

@@ -46,10 +46,7 @@ fn a_cut_off_background_agent_interrupts_a_session_that_ended_normally() {
 #[test]
 fn its_own_transcript_outweighs_a_report_of_completion() {
     let parent = Log::asked().launch("a1").notify("a1", "completed", "").answer();
-    let source = family(&parent, &agent("a1").bash("c", "make")).with(
-        format!("{FOLDER}/one/subagents/agent-a1.meta.json"),
-        r#"{"requestShape": "background", "finished": true}"#,
-    );
+    let source = family(&parent, &agent("a1").bash("c", "make"));
     assert_eq!(ending(&source), interrupted(Cause::Killed));
     assert_eq!(read(&source).detail.in_flight[0].child.as_deref(), Some("a1"));
 }

@@ -125,6 +125,14 @@ fn an_edit_is_replayed_on_the_file_as_it_was() {
 }
 
 #[test]
+fn the_temporary_file_of_a_cut_off_edit_is_named() {
+    let log = Log::asked().call("c", "Edit", json!({"file_path": "/work/shop/a.js"}));
+    let source = log.saved().with("/work/shop/a.js", "").with("/work/shop/a.js.tmp.7.f00d", "");
+    let named: Vec<String> = read(&source).detail.notes.into_iter().map(|note| note.text).collect();
+    assert_eq!(named, ["/work/shop/a.js.tmp.7.f00d"]);
+}
+
+#[test]
 fn rewound_turns_count_for_nothing() {
     let kept = Log::asked().write("kept").answer();
     let fork = kept.parent.clone();
