@@ -16,6 +16,7 @@ use super::history::{Head, History, Role};
 use super::mode::Mode;
 use super::record::{Fields, Kind, Record};
 use super::rollout::Reader;
+use crate::session::brief;
 use crate::session::ledger::Ledger;
 
 pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
@@ -173,6 +174,25 @@ impl<'a> Work<'a> {
         }
     }
 
+    /// A new goal is a request. Its record is repeated whenever its status changes.
+    fn goal_updated(&mut self, record: &Record) {
+        let goal = record.request().and_then(|goal| text::keep(&goal));
+        if let Some(goal) = goal.filter(|goal| self.goal.as_ref() != Some(goal)) {
+            self.calls.ledger.prompt(&goal);
+            self.goal = Some(goal);
+        }
+    }
+
+    fn command_ended(&mut self, record: &Record) {
+        let request = &mut self.calls.ledger.detail.last_request;
+        if request.as_deref().is_some_and(brief::is_brief)
+            && let Some(text) = record.printed_brief()
+        {
+            *request = brief::last_request(&text);
+        }
+        self.calls.command_ended(&record.fields);
+    }
+
     fn sub_agent(&mut self, item: &Fields) {
         let ids: Vec<String> = match item.word("tool") {
             "spawn_agent" => item.get("receiver_thread_ids").unwrap_or_default(),
@@ -225,12 +245,7 @@ impl Reader for Work<'_> {
             Kind::Settings => self.settings(fields),
             Kind::TurnStarted => calls.new_turn(),
             Kind::Prompt if let Some(request) = record.request() => calls.ledger.prompt(&request),
-            Kind::Goal if let Some(goal) = record.request().and_then(|goal| text::keep(&goal)) => {
-                if self.goal.as_ref() != Some(&goal) {
-                    calls.ledger.prompt(&goal);
-                    self.goal = Some(goal);
-                }
-            }
+            Kind::Goal => self.goal_updated(record),
             Kind::Error => self.failed = true,
             Kind::TurnComplete => {
                 let failed = std::mem::take(&mut self.failed) || fields.has("error");
@@ -245,7 +260,7 @@ impl Reader for Work<'_> {
             Kind::Message => self.message(record),
             Kind::Call => calls.begin(ToolCall::read(fields)),
             Kind::Output => calls.output(fields, &self.dir),
-            Kind::CommandEnded => calls.command_ended(fields),
+            Kind::CommandEnded => self.command_ended(record),
             Kind::PatchEnded => calls.patch_ended(fields),
             Kind::SubAgent if !self.in_origin => self.sub_agent(fields),
             Kind::Compacted => self.compacted(fields),

@@ -87,7 +87,7 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
     };
     let origin = head.forked_from.clone().zip(head.created).filter(|_| parent.is_none());
     // After a rewind, the fork's own first file is the one that leaves the origin.
-    let first_own = history.newest_first().filter(|part| part.head.thread == head.thread).last();
+    let first_own = history.newest_first().rfind(|part| part.head.thread == head.thread);
     let ordinal = first_own.and_then(|part| Some(part.head.base.as_ref()?.end_ordinal_exclusive));
     let private = Private {
         parent,

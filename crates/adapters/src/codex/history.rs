@@ -4,11 +4,15 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use unhalt_core::{Problem, Result, Source, Timestamp, text};
+use unhalt_core::{Problem, Result, Source, Timestamp};
 
 use super::files;
 use super::record::{Kind, Record};
 use super::rollout::{Reader, Rollout};
+use crate::session::brief;
+
+/// A model that is pointed to a brief reads it with one of its first commands.
+const COMMANDS_BEFORE_BRIEF: u8 = 3;
 
 /// What a rollout says up to its first prompt.
 #[derive(Default)]
@@ -29,6 +33,7 @@ pub struct Head {
     /// It was begun by a legacy release, which may leave a turn's failure unrecorded.
     pub hides_failures: bool,
     has_meta: bool,
+    commands: u8,
 }
 
 #[derive(Default, PartialEq)]
@@ -85,6 +90,11 @@ impl Head {
         };
     }
 
+    fn awaits_brief(&self) -> bool {
+        self.objective.as_deref().is_some_and(brief::is_brief)
+            && self.commands < COMMANDS_BEFORE_BRIEF
+    }
+
     /// Whether a record is only a copy of one of its parent's.
     pub fn inherited(&self, record: &Record) -> bool {
         record.ordinal.zip(self.first_own_ordinal).is_some_and(|(ordinal, first)| ordinal < first)
@@ -96,6 +106,7 @@ impl Reader for Head {
         match kind {
             Kind::Meta => !self.has_meta,
             Kind::Settings => self.dir.is_none(),
+            Kind::CommandEnded => self.awaits_brief(),
             _ => matches!(kind, Kind::TurnStarted | Kind::Prompt | Kind::Goal | Kind::Item),
         }
     }
@@ -105,11 +116,20 @@ impl Reader for Head {
             Kind::Meta => self.meta(record),
             Kind::Settings => self.dir = record.fields.get("cwd"),
             Kind::TurnStarted => self.marks_turns = true,
-            _ => self.objective = self.objective.take().or_else(|| text::keep(&record.request()?)),
+            Kind::CommandEnded => {
+                self.commands += 1;
+                let stated = record.printed_brief().and_then(|text| brief::objective(&text));
+                self.objective = stated.or(self.objective.take());
+            }
+            _ => {
+                self.objective =
+                    self.objective.take().or_else(|| brief::objective(&record.request()?))
+            }
         }
         // Only the main thread is sure to have a prompt; all others are younger than turn marks.
         self.marks_turns |= record.ordinal.is_some() || self.role != Role::Main;
-        if self.dir.is_some() && (self.objective.is_some() || self.role != Role::Main) {
+        let has_objective = self.objective.is_some() && !self.awaits_brief();
+        if self.dir.is_some() && (has_objective || self.role != Role::Main) {
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())

@@ -4,6 +4,7 @@ use unhalt_core::{Delivery, Launch, Problem, Request, Result, Run};
 
 use super::NAME;
 use super::mode::Mode;
+use crate::session::brief;
 
 pub fn resume(run: &Run, request: &Request) -> Result<Launch> {
     let id = &run.summary.native_id;
@@ -73,10 +74,7 @@ fn interactive(
     thread: &[&str],
     request: &Request,
 ) -> Launch {
-    let prompt = format!(
-        "This work was interrupted. Read the brief in {} before anything else, then go on as it says.",
-        request.brief_file.display()
-    );
+    let prompt = brief::pointer(&format!("{} (read it first)", request.brief_file.display()));
     let argv = [words(&[NAME]), words(subcommand), options, words(thread), vec![prompt]].concat();
     Launch { argv, brief: Delivery::File, ..Launch::default() }
 }

@@ -9,6 +9,8 @@ use serde_json::value::RawValue;
 use unhalt_core::Timestamp;
 use unhalt_core::jsonl::{Line, parse_document};
 
+use crate::session::brief;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Meta,
@@ -176,6 +178,11 @@ impl<'a> Record<'a> {
             Some((_, request)) => Some(request.into()),
             None => Some(text),
         }
+    }
+
+    /// The brief that a command printed. Codex attaches no files, so the model reads it that way.
+    pub fn printed_brief(&self) -> Option<String> {
+        self.fields.text("aggregated_output").filter(|printed| brief::is_brief(printed))
     }
 
     pub fn content(&self) -> String {
