@@ -2,12 +2,16 @@
 
 mod support;
 
+mod convert;
 mod handover;
 mod limits;
 mod optim_plans;
 mod orphans;
 mod ownership;
+mod packet;
 mod ralph;
+mod ralph_loop;
 mod resume;
+mod state;
 mod status;
 mod untrusted;

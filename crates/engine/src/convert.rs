@@ -1,6 +1,6 @@
 //! Any run in any format that an adapter writes.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use unhalt_core::facts::{Drift, EditState, EditedFile, Facts};
 use unhalt_core::judge::{self, REPORT_CHARS};
@@ -170,9 +170,13 @@ impl Destination {
     }
 
     pub fn write(self, machine: &Machine, project: &Project, written: &Written) -> Result<()> {
-        let folder = self.path.ancestors().skip(1).find(|folder| folder.is_dir()).map(real);
-        // A link in the project may be a stranger's, so there the project's bounds hold.
-        let is_inside = folder.is_some_and(|folder| project.worktree_of(&folder).is_some());
+        // A link in the project may be a stranger's, so a path through it keeps to its bounds.
+        // Only what follows the last `..` counts: the user's own way out is no link.
+        let since_up =
+            self.path.components().rev().take_while(|part| *part != Component::ParentDir).count();
+        let mut passed =
+            self.path.ancestors().skip(1).take(since_up).filter(|folder| folder.is_dir());
+        let is_inside = passed.any(|folder| project.worktree_of(&real(folder)).is_some());
         let store = if is_inside {
             Store::of(machine, project)
         } else {

@@ -50,7 +50,12 @@ impl Adapter for ClaudeState {
     }
 
     fn write(&self, cx: &Context, run: &Report) -> Result<Option<Written>> {
-        let plan = carry::plan(run);
+        let mut plan = carry::plan(run);
+        // A file without a sequence would read as torn.
+        if plan.is_empty() && run.listing.state.is_over() {
+            let step = excerpt(run.packet.objective.as_deref().unwrap_or("the task"), 200);
+            plan.push(Step { step, status: StepStatus::Done });
+        }
         let note =
             |title| run.notes.iter().find(|note| note.title == title).map(|note| note.text.clone());
         let waiting = run.checks.iter().find(|check| check.code == Code::NeedsApproval);

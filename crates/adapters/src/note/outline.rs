@@ -27,7 +27,7 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Block {
     pub kind: Kind,
-    /// Without its marker, and still escaped.
+    /// Without its marker, and still escaped. Of opaque blocks, only code has a text.
     pub text: String,
     pub span: Range<usize>,
 }
@@ -99,9 +99,11 @@ pub fn outline(text: &str) -> Vec<Block> {
             last.span.end = end;
         } else {
             let (kind, opaque_end) = mark.copied().unwrap_or((Kind::Paragraph, 0));
-            let (kind, content, width) = open(kind, line);
+            let span = start..end.max(opaque_end);
+            let whole = if kind == Kind::Opaque { &text[span.clone()] } else { line };
+            let (kind, content, width) = open(kind, whole);
             hang = width;
-            blocks.push(Block { kind, text: content.into(), span: start..end.max(opaque_end) });
+            blocks.push(Block { kind, text: content.into(), span });
         }
         gap.clear();
     }
@@ -143,7 +145,7 @@ fn marks(text: &str) -> BTreeMap<usize, (Kind, usize)> {
     marks
 }
 
-/// A block's first line without its marker, and the indentation of its further lines.
+/// A block's start without its marker, and the indentation of its further lines.
 fn open(kind: Kind, line: &str) -> (Kind, &str, usize) {
     let content = line.trim_start();
     match kind {
@@ -166,7 +168,10 @@ fn open(kind: Kind, line: &str) -> (Kind, &str, usize) {
             (Kind::Item { depth, ticked }, rest, line.len() - content.len())
         }
         Kind::Paragraph => (kind, content, PARAGRAPH_HANG),
-        Kind::Opaque => (kind, content, 0),
+        Kind::Opaque => {
+            let code = content.split_once('\n').filter(|_| content.starts_with(['`', '~']));
+            (kind, code.map_or("", |(_, code)| code.trim_end_matches(['`', '~'])), 0)
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use unhalt_core::{Step, StepStatus};
 
-use super::outline::{Block, Kind, after_marker, unescape};
+use super::outline::{Block, Kind, after_marker, is_label_line, unescape};
 use crate::state_file::spelling::{is_among, key, words};
 
 /// The steps under the headings and labels that announce what is left.
@@ -39,8 +39,10 @@ fn left_from(blocks: &[Block], mut index: usize) -> Left {
         left.has_section = true;
         let section = section(blocks, index);
         let chosen = steps_in(blocks, section.clone());
-        let stated = blocks[index].label().map(|label| label.value).filter(|text| !text.is_empty());
-        let is_listed = chosen.iter().any(|&at| blocks[at].kind != Kind::Paragraph);
+        let stated = blocks[index].label().filter(|label| announces(&label.key));
+        let stated = stated.map(|label| label.value).filter(|text| !text.is_empty());
+        let is_listed =
+            chosen.iter().any(|&at| blocks[at].depth().or(blocks[at].level()).is_some());
         let texts: Vec<(usize, &str)> = match stated {
             Some(text) if !is_listed => vec![(index, text)],
             _ => chosen.into_iter().map(|at| (at, &*blocks[at].text)).collect(),
@@ -59,12 +61,14 @@ fn left_from(blocks: &[Block], mut index: usize) -> Left {
 }
 
 fn announces_steps(block: &Block) -> bool {
-    let Some(label) = block.label() else { return false };
-    let name = match block.kind {
-        Kind::Heading(_) => key(&block.text),
-        _ if label.bold => label.key,
-        _ => return ["next step", "next steps"].contains(&&*label.key),
-    };
+    block.label().is_some_and(|label| match block.kind {
+        Kind::Heading(_) => announces(&key(&block.text)),
+        _ if label.bold => announces(&label.key),
+        _ => ["next step", "next steps"].contains(&&*label.key),
+    })
+}
+
+fn announces(name: &str) -> bool {
     let name = format!(" {name} ").replace(" next js ", " ");
     [" next ", " remaining ", " whats left ", " what is left ", " open items "]
         .iter()
@@ -79,14 +83,14 @@ pub fn section(blocks: &[Block], index: usize) -> Range<usize> {
         (Kind::Heading(level), _) => block.level().is_none_or(|other| other > level),
         (Kind::Item { depth, .. }, _) => block.depth().is_some_and(|other| other > depth),
         (_, Kind::Heading(_)) => false,
-        (_, Kind::Paragraph) => *offset == 0 && !has_value && block.label().is_none(),
+        (_, Kind::Paragraph) => *offset == 0 && !has_value && !is_label_line(block.first_line()),
         _ => true,
     };
     let length = blocks[index + 1..].iter().enumerate().take_while(belongs).count();
     index + 1..index + 1 + length
 }
 
-/// A section's steps are its outermost items, else its sub-headings, else its first paragraph.
+/// A section's steps are its outermost items, else its sub-headings, else its first text.
 fn steps_in(blocks: &[Block], section: Range<usize>) -> Vec<usize> {
     let first_heading = section.clone().find(|&at| blocks[at].level().is_some());
     let own = section.start..first_heading.unwrap_or(section.end);
@@ -104,8 +108,8 @@ fn steps_in(blocks: &[Block], section: Range<usize>) -> Vec<usize> {
         heading = under.end;
     }
     if steps.is_empty() {
-        let mut texts = own.filter(|&at| !is_placeholder(&blocks[at].text));
-        steps.extend(texts.find(|&at| blocks[at].kind == Kind::Paragraph));
+        let texts = own.filter(|&at| !is_placeholder(&blocks[at].text));
+        steps.extend(texts.min_by_key(|&at| blocks[at].kind == Kind::Opaque));
     }
     steps
 }

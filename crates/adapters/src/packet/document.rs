@@ -171,7 +171,7 @@ fn entry((start, line): (usize, &str)) -> Option<Entry<'_>> {
 }
 
 fn yaml(text: &str) -> Option<BTreeMap<String, Value>> {
-    serde_saphyr::from_str(text).ok()
+    serde_saphyr::from_str_with_options(text, serde_saphyr::options! { strict_booleans: true }).ok()
 }
 
 fn flatten(value: &Value) -> String {

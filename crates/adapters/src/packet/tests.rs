@@ -10,7 +10,7 @@ use crate::state_file::testing::{
 
 /// Not YAML, because of the verifier's second colon.
 const TYPED: &str = "# before lunch\nobjective: move tax rates to a table, see #12\nrepo_ref: fix/tax @ 9f31c0a, dirty\n\
-    scope:\n- rates.csv\n# and its reader\n- tax.py\nowner: me\nskipped: [invoices, refunds]\n\
+    scope:\n- rates.csv\n# and its reader\n- tax.py\nowner: me\nskipped: [invoices, no]\n\
     verifier: make check (failed: 2 of 9)\nopen_risks: >\n  rounding\n  scope: unclear\nnext_safe_step: 1.10\n";
 
 fn typed() -> Packet {
@@ -18,7 +18,7 @@ fn typed() -> Packet {
         objective: Some("move tax rates to a table, see #12".into()),
         repo_ref: Some("fix/tax @ 9f31c0a, dirty".into()),
         scope: Some("rates.csv\ntax.py".into()),
-        skipped: Some("invoices\nrefunds".into()),
+        skipped: Some("invoices\nno".into()),
         verifier: Some("make check (failed: 2 of 9)".into()),
         open_risks: Some("rounding scope: unclear".into()),
         next_safe_step: Some("1.10".into()),
@@ -100,7 +100,7 @@ fn a_newer_packet_on_the_same_work_supersedes_an_older_one() {
 fn a_change_keeps_the_rest_and_leaves_valid_yaml() {
     let wanted = Packet { skipped: None, last_action: Some("no".into()), ..typed() };
     let expected = TYPED
-        .replace("skipped: [invoices, refunds]\n", "")
+        .replace("skipped: [invoices, no]\n", "")
         .replace("owner", "last_action: \"no\"\nowner")
         .replace("make check (failed: 2 of 9)", "\"make check (failed: 2 of 9)\"");
     assert_eq!(rewritten(TYPED, &wanted), expected);

@@ -6,6 +6,7 @@ mod tests;
 
 use std::path::Path;
 
+use unhalt_core::launch::is_plain_id;
 use unhalt_core::summary::run_id;
 use unhalt_core::text::{keep, normalize, one_line};
 use unhalt_core::{
@@ -25,8 +26,9 @@ const HARNESS: &str = "claude-code";
 const PROGRAM: &str = "claude";
 /// No session has this id, so a file that names it holds none.
 const NO_SESSION: &str = "unbound";
-/// For a loop that is made from a run with no limit of its own.
+/// For a loop that is made from a run with no limit or end of its own.
 const DEFAULT_MAX_ITERATIONS: u64 = 10;
+const DEFAULT_PROMISE: &str = "DONE";
 
 pub struct RalphLoop;
 
@@ -61,7 +63,10 @@ impl Adapter for RalphLoop {
             .and_then(|front| session(&front));
         let (via, session) = match named.filter(|_| !request.fresh) {
             Some(id) => (Via::Session(run_id(HARNESS, &id)), None),
-            None => (Via::NewSessionIn(HARNESS.into()), Some(&*request.new_session_id)),
+            None => (
+                Via::NewSessionIn(HARNESS.into()),
+                Some(&*request.new_session_id).filter(|id| is_plain_id(id)),
+            ),
         };
         let text =
             rearm(path, was.as_deref().unwrap_or_default(), session, request.lift.max_iterations)?;
@@ -81,18 +86,20 @@ impl Adapter for RalphLoop {
             })?;
         let Progress { done, total } = carry::iterations(run)
             .unwrap_or(Progress { done: 0, total: Some(DEFAULT_MAX_ITERATIONS) });
-        let promise = run.packet.exit_condition.as_deref().map_or("null".into(), |condition| {
-            format!("\"{}\"", one_line(promised(condition).unwrap_or(condition)))
-        });
+        // The plan stays behind, so an end that is stated in its terms would mean nothing.
+        let condition = run.packet.exit_condition.as_deref().filter(|_| run.plan.is_empty());
+        let promise = condition
+            .map_or(DEFAULT_PROMISE.into(), |text| one_line(promised(text).unwrap_or(text)));
         let text = format!(
             "{RULE}\nactive: true\niteration: {}\nsession_id: {NO_SESSION}\nmax_iterations: {}\n\
-             completion_promise: {promise}\nstarted_at: \"{:.0}\"\n{RULE}\n\n{}\n",
+             completion_promise: \"{promise}\"\nstarted_at: \"{:.0}\"\n{RULE}\n\n{}\n",
             done.saturating_add(1),
             total.unwrap_or_default(),
             cx.now,
             escape(prompt),
         );
-        let holds = [Part::Field("objective"), Part::Field("exit_condition"), Part::Iterations];
+        let mut holds = vec![Part::Field("objective"), Part::Iterations];
+        holds.extend(condition.map(|_| Part::Field("exit_condition")));
         Ok(Some(Written {
             path: FILE.into(),
             text,
