@@ -274,3 +274,32 @@ fn convert_reads_both_outputs_and_runs_none_of_their_commands() {
     );
     assert_eq!(world.launches(), [""; 0]);
 }
+
+#[test]
+fn while_a_run_executes_the_packet_is_saved_in_the_store() {
+    let world = world();
+    write_active(&world, failed(&world, "T-1").0);
+    assert_eq!(
+        world.json(&["save", "--objective", "Wrap", "--verifier", "true"])["in_store"],
+        true
+    );
+    world.unhalt(&["verify", "--yes"]).ok();
+    assert_eq!(world.git(&["status", "--short"]), "");
+    let report = world.json(&["show", "packet"]);
+    assert_eq!(
+        (&report["dir"], &report["packet"]["verifier"]),
+        (&json!(world.project), &json!("true (passed)"))
+    );
+    world.unhalt(&["undo"]).ok();
+
+    std::fs::remove_dir_all(world.project.join(STATE).join("runs")).unwrap();
+    world.unhalt(&["save"]).ok();
+    assert_has(&world.read("resume-packet.yaml"), &["objective: Wrap", "verifier: \"true\""]);
+    assert_eq!(
+        world.json(&["status", "--finished", "--harness", "packet"])["runs"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+}

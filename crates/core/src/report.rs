@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::{EditedFile, Process};
 use crate::{
-    Call, Cause, Check, Child, Note, Packet, Permissions, Progress, State, Step, Verdict, Verifier,
+    Budget, Call, Cause, Check, Child, Note, Packet, Permissions, Progress, State, Step, Verdict,
+    Verifier,
 };
 
 /// One run of a list. What is not known is `null`.
@@ -60,6 +61,8 @@ pub struct Report {
     /// What has become of each of those edits.
     pub edits: Vec<EditedFile>,
     pub plan: Vec<Step>,
+    /// What a loop has spent, and may spend.
+    pub budget: Option<Budget>,
     pub children: Vec<Child>,
     pub processes: Vec<Process>,
     pub notes: Vec<Note>,

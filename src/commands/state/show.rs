@@ -71,7 +71,7 @@ impl Output {
         let source = app.machine.source();
         let summary =
             ClaudeState.summarize(&app.machine.context(), &path.clone().into())?.remove(0);
-        let content = source.text(&path)?.replace('\0', "");
+        let content = text::printable(&source.text(&path)?).into_owned();
         let is_empty = content.trim().is_empty();
         let saved = Saved::read(&content);
         let note = saved.is_none() && !is_empty;

@@ -45,6 +45,7 @@ fn it_reads_the_same_however_it_was_saved() {
     let others = [
         TYPED.replace("objective:", "OBJECTIVE:").replace("next_safe_step", "Next safe step"),
         TYPED.replace("fix/tax @ 9f31c0a, dirty", "'fix/tax @ 9f31c0a, dirty' # then"),
+        TYPED.replace("skipped", "\x1b[1mskipped\x1b[0m"),
         format!("My packet\n---\n{TYPED}"),
         format!("packet:\n  {}", TYPED.replace('\n', "\n  ")),
         serde_json::to_string(&typed()).unwrap(),

@@ -87,7 +87,8 @@ impl Adapter for RalphLoop {
         let Progress { done, total } = carry::iterations(run)
             .unwrap_or(Progress { done: 0, total: Some(DEFAULT_MAX_ITERATIONS) });
         // The plan stays behind, so an end that is stated in its terms would mean nothing.
-        let condition = run.packet.exit_condition.as_deref().filter(|_| run.plan.is_empty());
+        let is_own = run.budget.is_some() || run.plan.is_empty();
+        let condition = run.packet.exit_condition.as_deref().filter(|_| is_own);
         let promise = condition
             .map_or(DEFAULT_PROMISE.into(), |text| one_line(promised(text).unwrap_or(text)));
         let text = format!(

@@ -60,7 +60,7 @@ pub fn plan_gives_next_step(run: &Report) -> bool {
 
 /// The run's progress, unless that counts the steps of its plan.
 pub fn iterations(run: &Report) -> Option<Progress> {
-    run.listing.progress.filter(|_| run.plan.is_empty())
+    run.listing.progress.filter(|_| run.budget.is_some() || run.plan.is_empty())
 }
 
 /// What the run has beyond the parts that a format `holds`, in a few words each.

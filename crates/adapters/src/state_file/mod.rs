@@ -5,8 +5,10 @@ pub mod spelling;
 #[cfg(test)]
 pub mod testing;
 
+use std::collections::HashMap;
 use std::path::Path;
 
+use unhalt_core::text::{normalize, printable};
 use unhalt_core::{Check, Code, Context, Location, Result, Run, Scope, StateFile};
 
 /// In each of the scope's folders, the first of these spellings of one name that exists.
@@ -17,12 +19,12 @@ pub fn locate(cx: &Context, scope: &Scope, spellings: &[&str]) -> Vec<Location> 
     scope.dirs.iter().filter_map(|dir| in_dir(dir)).map(Location::from).collect()
 }
 
-/// Reads `file` with `read`, past the blocks of NUL that a crash can leave.
+/// Reads `file` with `read`, past pasted colour codes and the blocks of NUL that a crash can leave.
 pub fn read_past_holes(mut file: StateFile, read: impl FnOnce(&StateFile) -> Run) -> Run {
-    let whole = file.text.len();
-    file.text.retain(|c| c != '\0');
+    let has_holes = file.text.contains('\0');
+    file.text = printable(&file.text).into_owned();
     let mut run = read(&file);
-    if file.text.len() < whole {
+    if has_holes {
         run.detail.checks.push(damaged(&file.path, "it holds NUL bytes, so text may be missing"));
     }
     run
@@ -37,9 +39,9 @@ pub fn damaged(path: &Path, fault: &str) -> Check {
 /// Every line that it leaves alone keeps its bytes, and new lines end as the first one does.
 pub fn edit_text(exact: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
     let body = exact.trim_start_matches('\u{feff}');
-    let plain = unhalt_core::text::normalize(body);
+    let plain = normalize(body);
     let edited = edit(&plain)?;
-    let mut originals = std::collections::HashMap::<&str, Vec<&str>>::new();
+    let mut originals = HashMap::<&str, Vec<&str>>::new();
     for (line, original) in plain.split_inclusive('\n').rev().zip(body.split_inclusive('\n').rev())
     {
         originals.entry(line).or_default().push(original);

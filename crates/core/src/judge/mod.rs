@@ -147,6 +147,7 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
         edited: facts.drift.edits.iter().map(|edit| edit.path.clone()).collect(),
         edits: facts.drift.edits.clone(),
         plan: detail.plan.clone(),
+        budget: detail.budget,
         children: detail.children.clone(),
         processes: facts.processes.clone(),
         notes: detail.notes.clone(),
