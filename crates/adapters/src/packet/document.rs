@@ -36,8 +36,8 @@ impl<'a> Document<'a> {
             .map(|(start, _)| start)
             .chain([text.len()])
             .collect();
-        let fenced = fences.chunks_exact(2).map(|pair| entries(text, pair[0]..pair[1]));
-        let fenced = fenced.filter(|entries| entries.len() >= LEAST_FIELDS).next_back();
+        let mut fenced = fences.chunks_exact(2).map(|pair| entries(text, pair[0]..pair[1]));
+        let fenced = fenced.rfind(|entries| entries.len() >= LEAST_FIELDS);
         Self { text, entries: fenced.unwrap_or_else(|| entries(text, 0..text.len())) }
     }
 
