@@ -96,6 +96,8 @@ pub struct Tail {
     pub copied: bool,
     pub updated_at: Timestamp,
     pub version: String,
+    /// Where its shell was.
+    pub cwd: PathBuf,
     /// How many background sub-agents were at work when the last turn ended.
     pub pending_agents: usize,
     pub during: Option<String>,
@@ -135,6 +137,7 @@ impl Tail {
                     || !requested_by.is_empty() && requested_by != record.session_id.word(),
                 updated_at: newest.unwrap_or(stopped_at),
                 version: record.version.word().into(),
+                cwd: record.cwd.text().unwrap_or_default().into_owned().into(),
                 pending_agents: pending_agents.flatten().unwrap_or(0),
                 during: None,
                 offered_plan: None,

@@ -86,6 +86,14 @@ fn possible_successors(
     others
 }
 
+/// Where a session works: where it started, unless Claude Code has since moved its transcript to
+/// the folder for another place, as it does on entering a worktree.
+pub fn work_dir<'a>(transcript: &Path, start: &'a Path, last_cwd: &'a Path) -> &'a Path {
+    let folder = transcript.parent().and_then(Path::file_name).unwrap_or_default();
+    let mut places = std::iter::once(start).chain(last_cwd.ancestors());
+    places.find(|dir| *folder == *folder_name(dir)).unwrap_or(start)
+}
+
 /// How the names start of the folders for sessions that began in or below `dir`.
 fn folder_name(dir: &Path) -> String {
     let text = dir.to_string_lossy();

@@ -84,6 +84,9 @@ pub fn mark_superseded(source: &dyn Source, runs: &mut [Summary]) {
         }
     }
 
+    // A plan's name is handed on from session to session, and the next one is the successor.
+    rootless.sort_by_key(|session| session.lineage.from_plan);
+
     let successor = |old: &Session| {
         let stop = old.lineage.stop.as_ref()?;
         let kin = by_root[old.lineage.root].iter().chain(&rootless);
@@ -105,7 +108,7 @@ impl Session<'_> {
         if let Some((plan, started)) = lineage.from_plan
             && !plan.is_empty()
             && stop.offered_plan == Some(plan)
-            && started.duration_since(stop.at).abs() < SLACK
+            && started.duration_since(stop.at) > -SignedDuration::from_secs(1)
         {
             return true;
         }

@@ -73,6 +73,8 @@ pub struct Record<'a> {
     /// Of a `cost-state`.
     #[serde(rename = "totalCostUSD")]
     pub total_cost_usd: Field<'a>,
+    /// Of a `relocated`.
+    pub relocated_cwd: Field<'a>,
     /// Of a `worktree-state`.
     pub worktree_session: Field<'a>,
 }

@@ -31,6 +31,9 @@ impl Input {
             Self::Results
         } else if record.is_compact_summary.is_true() || record.queue_transcript_only.is_true() {
             Self::Aside
+        } else if record.plan_content.exists() {
+            // Claude Code sends it, but the user has asked for it by approving the plan.
+            Self::Prompt(record.message.content.text())
         } else if record.is_meta.is_true() {
             if record.origin.exists() { Self::Wake } else { Self::Aside }
         } else {

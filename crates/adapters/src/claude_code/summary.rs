@@ -16,7 +16,7 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
     let file = source.open(path)?;
     let Some(tail) = Tail::read(source, &*file, Whose::Session).at(path)? else { return Ok(None) };
     let head = Head::read(&*file, Whose::Session).at(path)?;
-    let dir = head.dir.clone().ok_or("no record says where the session worked").at(path)?;
+    let start = head.dir.as_ref().ok_or("no record says where the session worked").at(path)?;
     let native_id = folders::session_id(path);
 
     let agents = agents::survey(source, path)?;
@@ -34,7 +34,7 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
         private: Lineage::note(&head, &tail, ending.state),
         native_id: native_id.into(),
         path: path.into(),
-        dir,
+        dir: folders::work_dir(path, start, &tail.cwd).into(),
         updated_at: agents
             .iter()
             .filter_map(|agent| agent.updated_at)

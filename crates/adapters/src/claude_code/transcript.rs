@@ -97,6 +97,7 @@ impl Transcript {
                     self.queue.retain(|queued| *queued != delivered && !is_brief(&text));
                 }
             }
+            "relocated" => self.dir = record.relocated_cwd.text().map(|dir| PathBuf::from(&*dir)),
             "worktree-state" => {
                 let path = record.worktree_session.value()["worktreePath"].as_str().map(Into::into);
                 detail.worktrees = path.into_iter().collect();

@@ -42,8 +42,8 @@ fn a_plan_approved_into_a_cleared_context_goes_on_there() {
         .failure("p", "The user doesn't want to proceed")
         .escape();
     let new = |slug| {
-        let log = Log::named("two").at(old.clock).user("Implement the plan".into());
-        log.with(json!({"slug": slug, "planContent": "# Rates"}))
+        let log = Log::named("two").at(old.clock + 300).user("Implement the plan".into());
+        log.with(json!({"slug": slug, "planContent": "# Rates", "origin": {"kind": "auto-continuation"}}))
     };
     assert!(successor_of_one(&old, &new("calm-otter")).is_some());
     assert_eq!(successor_of_one(&old, &new("other-plan")), None);
@@ -61,6 +61,20 @@ fn a_project_is_found_by_the_names_of_its_folders() {
     let under = |root: &str| Scope { roots: Some(vec![root.into()]), ..Scope::default() };
     assert_eq!(ids(&source, under("/Work/sh🛒p")), ["a", "c"]);
     assert_eq!(ids(&source, under(&long)), ["c", "d"]);
+}
+
+#[test]
+fn a_session_works_where_it_started_until_its_transcript_is_moved() {
+    let worktree = "/work/shop/.claude/worktrees/rates";
+    let there = json!({"cwd": format!("{worktree}/src"), "gitBranch": "rates"});
+    let stayed = read(&Log::asked().answer().with(there.clone()).saved());
+    let log = Log::asked().note(json!({"type": "relocated", "relocatedCwd": worktree}));
+    let path = format!("{FOLDER}--claude-worktrees-rates/one.jsonl");
+    let moved = read(&MemorySource::default().with(path, log.answer().with(there).text()));
+    for (run, dir, branch) in [(stayed, DIR, "main"), (moved, worktree, "rates")] {
+        assert_eq!(run.summary.dir.to_str(), Some(dir));
+        assert_eq!(run.detail.checkout.branch.as_deref(), Some(branch));
+    }
 }
 
 #[test]
