@@ -134,7 +134,7 @@ fn a_session_and_a_file_about_the_same_work_go_together() {
     world.session('1').prompt(TASK).bash("npm publish").save();
     world.write_old(
         ".claude-state.md",
-        format!("## Original Prompt\n{TASK}\n\n## Sequence\n1. read-context\n2. write-changelog\n"),
+        format!("## Original Prompt\n{TASK}\n\n## Sequence\n1. read-context\n2. write-changelog\n\n## Progress\n"),
     );
     assert_has(&world.unhalt(&[]).ok(), &["with claude-state"]);
     assert_has(&world.unhalt(&["brief"]).ok(), &["brief for claude-code", "write-changelog"]);

@@ -1,5 +1,7 @@
 //! Small Claude Code transcripts, and processes that stand in for their owners.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
@@ -20,9 +22,12 @@ pub struct Session<'w> {
 }
 
 impl World {
-    /// A session of an hour ago. Its id is `digit` repeated, so `11111111` names the first.
+    /// A session of an hour ago. Its id starts with `digit` repeated, so `11111111` names the first.
     pub fn session(&self, digit: char) -> Session<'_> {
-        let native_id = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace('x', &digit.to_string());
+        // Tests share one process table, where an id ties processes to a session.
+        let world = BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.home) >> 16;
+        let native_id =
+            format!("xxxxxxxx-xxxx-4xxx-8xxx-{world:012x}").replace('x', &digit.to_string());
         let at = NOW.parse::<Timestamp>().unwrap() - SignedDuration::from_hours(1);
         Session {
             world: self,
@@ -175,9 +180,12 @@ cat "$t.$n" > "$(cat "$t.path")""#;
 pub struct Spawned(pub Child);
 
 impl Spawned {
-    /// In a process group of its own, as a harness starts its commands.
+    /// Away from the terminal, as a harness starts its commands.
+    #[allow(unsafe_code)]
     pub fn of(command: &mut Command) -> Self {
-        Self(std::os::unix::process::CommandExt::process_group(command, 0).spawn().unwrap())
+        // SAFETY: `setsid` is one system call, which may be made between `fork` and `exec`.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        Self(command.spawn().unwrap())
     }
 
     pub fn pid(&self) -> u32 {

@@ -17,13 +17,17 @@ pub fn is_brief(prompt: &str) -> bool {
 
 /// The objective of a session that began with this prompt.
 pub fn objective(prompt: &str) -> Option<String> {
-    let stated = is_brief(prompt).then(|| passage(prompt, "\nobjective: ", "  "));
+    let stated = is_brief(prompt).then(|| stated_objective(prompt));
     stated.flatten().or_else(|| keep(prompt))
 }
 
 /// The last request of the run that a brief describes.
 pub fn last_request(brief: &str) -> Option<String> {
-    passage(brief, "\n## The user's last request\n> ", "> ").or_else(|| objective(brief))
+    passage(brief, "\n## The user's last request\n> ", "> ").or_else(|| stated_objective(brief))
+}
+
+fn stated_objective(brief: &str) -> Option<String> {
+    passage(brief, "\nobjective: ", "  ")
 }
 
 /// The text after `opening`, with the further lines that start with `indent`.

@@ -16,7 +16,7 @@ pub use procfs::Procfs;
 pub struct Process {
     pub pid: u32,
     pub parent: u32,
-    /// Its process group, which the commands of one pipeline share.
+    /// Its process group, or else its session: what the commands of one pipeline share.
     pub group: u32,
     pub started_at: Timestamp,
     pub start_ticks: Option<u64>,

@@ -43,7 +43,7 @@ impl Table for Portable {
             Process {
                 pid,
                 parent: process.parent().map_or(0, Pid::as_u32),
-                group: group(pid).unwrap_or(pid),
+                group: process.session_id().map_or(pid, Pid::as_u32),
                 started_at: Timestamp::from_second(process.start_time() as i64).unwrap_or_default(),
                 start_ticks: None,
                 argv: strings(process.cmd()),
@@ -72,15 +72,4 @@ impl Table for Portable {
         let name = String::from_utf8_lossy(&output.stdout).trim().to_owned();
         (!name.is_empty() && !name.starts_with('?')).then(|| format!("/dev/{name}"))
     }
-}
-
-#[cfg(unix)]
-fn group(pid: u32) -> Option<u32> {
-    let pid = rustix::process::Pid::from_raw(pid.try_into().ok()?)?;
-    rustix::process::getpgid(Some(pid)).ok().map(|group| group.as_raw_pid() as u32)
-}
-
-#[cfg(windows)]
-fn group(_: u32) -> Option<u32> {
-    None
 }
