@@ -68,6 +68,8 @@ pub fn launch(
         let file = File::options().create(true).append(true).open(log).at(log)?;
         command.stdin(Stdio::null()).stderr(file.try_clone().at(log)?).stdout(file);
     }
+    let files = plan.launch.files.iter().map(|(path, text)| private_file(machine, path, text));
+    let _files = files.collect::<Result<Vec<_>>>()?;
     let _brief_file = match &plan.launch.brief {
         Delivery::File | Delivery::Typed(_) => {
             Some(private_file(machine, &plan.request.brief_file, &brief)?)

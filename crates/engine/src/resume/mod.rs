@@ -162,6 +162,7 @@ impl<'m> Resume<'_, 'm> {
         self.review(&examined)?;
         let early = Plan::make(machine, &examined, &self.options)?;
         early.require_permissions()?;
+        early.require_terminal()?;
         let mut accepted = Vec::new();
         if !examined.orphans.is_empty() && attendant.ends_orphans(&examined.orphans)? {
             Processes::new(&machine.env).reap(&examined.orphans);

@@ -1,5 +1,6 @@
 //! What resuming a run would start. Planning changes nothing.
 
+use std::io::{IsTerminal, stdin, stdout};
 use std::path::PathBuf;
 
 use unhalt_core::{
@@ -194,6 +195,17 @@ impl<'m> Plan<'m> {
             (None, None) => None,
         };
         self.lacks_permissions = self.request.permissions.is_none();
+    }
+
+    /// A brief that has to be typed needs a terminal. Without one, such a harness may even take its
+    /// empty input for a fault and lose the session.
+    pub fn require_terminal(&self) -> Result<()> {
+        let has_terminal = stdin().is_terminal() && stdout().is_terminal();
+        if matches!(self.launch.brief, Delivery::Typed(_)) && !has_terminal {
+            return Err(Error::needs_person("This session can only be opened on a terminal.")
+                .hint("Run the command on one, or add `--headless`."));
+        }
+        Ok(())
     }
 
     /// Refuses a headless agent whose mode nobody chose.
