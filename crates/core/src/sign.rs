@@ -45,6 +45,15 @@ pub enum Sign {
         name: String,
         value: String,
     },
+    /// A command that has lost its harness: it has `variable` set, works in or below `dir`, started
+    /// within seconds of `started`, and has no process of `program` above it.
+    Stray {
+        program: String,
+        variable: String,
+        dir: PathBuf,
+        #[schemars(with = "String")]
+        started: Timestamp,
+    },
     /// No proof: a process of `program` that works in the run's folder could be the one.
     Candidate {
         program: String,

@@ -6,7 +6,7 @@ use unhalt_core::text::keep;
 use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
 
 use super::record::{Event, Record, Status};
-use super::tools::{COMPLETE_TASK, INVOKE_AGENT};
+use super::tools::{COMPLETE_TASK, INVOKE_AGENT, SHELL};
 use super::transcript::{Head, Transcript};
 use crate::session::limits;
 
@@ -16,6 +16,8 @@ pub struct Tail {
     pub updated_at: Option<Timestamp>,
     pub during: Option<String>,
     pub in_subagent: bool,
+    /// When each command that has not ended was called.
+    pub commands: Vec<Timestamp>,
     pub unanswered: Option<Unanswered>,
 }
 
@@ -105,6 +107,10 @@ impl Aftermath {
         Tail {
             during: cut_off.and_then(|call| keep(&call.input())),
             in_subagent: cut_off.is_some_and(|call| call.name == INVOKE_AGENT),
+            commands: with(Status::Open)
+                .filter(|call| call.name == SHELL)
+                .filter_map(|call| call.timestamp)
+                .collect(),
             ..tail
         }
     }

@@ -3,8 +3,6 @@
 //! `--resume` together with a text for the interactive screen loses the history, and gets the
 //! session deleted later. So an interactive resume is never handed its brief.
 
-use std::path::PathBuf;
-
 use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Access, Context, Delivery, Launch, Problem, Request, Result, Run};
 
@@ -37,6 +35,11 @@ pub fn resume(cx: &Context, run: &Run, request: &Request) -> Result<Launch> {
     }
     if !request.headless {
         launch.brief = Delivery::Typed(pointer(request));
+        // Either would make it headless, and a headless resume with no input harms the session too.
+        let set = ["CI", "GITHUB_ACTIONS"]
+            .into_iter()
+            .filter(|name| cx.env.variable(name) == Some("true"));
+        launch.env.extend(set.map(|name| (name.into(), "false".into())));
     }
     Ok(launch)
 }
@@ -70,7 +73,7 @@ fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
     if request.headless && access != Access::Bypass {
         let policy = request.brief_file.with_extension("toml");
         // The option takes the place of the user's own policies, so those are named again.
-        for path in files::user_policies(cx).iter().chain([&policy]).map(PathBuf::as_path) {
+        for path in files::user_policies(cx).iter().chain([&policy]) {
             launch.argv.extend(["--policy".into(), path.display().to_string()]);
         }
         launch.files.insert(policy, NO_PLAN_MODE.into());
@@ -82,6 +85,7 @@ fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
 fn pointer(request: &Request) -> String {
     let file = request.brief_file.display().to_string();
     let quoted = if cfg!(windows) { format!("\"{file}\"") } else { file.replace(' ', "\\ ") };
+    // Without the last space, Enter would only accept a completion of the path.
     brief::pointer(&format!("@{quoted} "))
 }
 

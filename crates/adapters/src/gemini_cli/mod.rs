@@ -21,10 +21,13 @@ use unhalt_core::{
     Resumption, Run, Scope, Source, State, Step, Summary, Via,
 };
 
-use crate::session::{brief, owner, plan};
+use crate::session::{owner, plan};
+use ending::Tail;
 use transcript::{Head, Transcript};
 
 const PROGRAM: &str = "gemini";
+/// Set for every command that it runs.
+const MARKER: &str = "GEMINI_CLI";
 /// How far from a file's end a summary looks for the todo list.
 const TODO_REACH: u64 = 64 << 10;
 
@@ -38,7 +41,7 @@ impl Adapter for GeminiCli {
             program: Some(PROGRAM.into()),
             // Only hooks are given it.
             session_variable: Some("GEMINI_SESSION_ID".into()),
-            inner_variables: ["GEMINI_CLI", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR"]
+            inner_variables: [MARKER, "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR"]
                 .map(Into::into)
                 .into(),
             permission_options: ["--approval-mode", "--yolo", "-y"].map(Into::into).into(),
@@ -63,23 +66,27 @@ impl Adapter for GeminiCli {
         if !is_plain_id(&id) {
             return Err(Problem::new(path, "its session id is malformed; restore or remove it"));
         }
-        let tail = ending::read(cx.source, &transcript, &head)?;
+        let dir = PathBuf::from(location.part.as_deref().unwrap_or_default());
+        let mut tail = ending::read(cx.source, &transcript, &head)?;
+        let children =
+            tail.in_subagent.then(|| add_subagents(cx.source, path, &id, &mut tail)).flatten();
         let steps = match recent_todos(&transcript, &head)? {
             Some(steps) => steps,
             None => files::tracker(cx.source, path, &id),
         };
         Ok(vec![Summary {
             path: path.clone(),
-            dir: location.part.clone().unwrap_or_default().into(),
             updated_at: tail.updated_at.unwrap_or(transcript.modified),
             ending: plan::open_if_left(tail.ending, &steps),
-            objective: head.first_prompt.as_deref().and_then(brief::objective),
+            objective: head.first_prompt,
             progress: Progress::of(&steps),
             during: tail.during,
-            children: tail.in_subagent.then(|| subagent_progress(cx.source, path, &id)).flatten(),
+            children,
             owner: owner::by_command_line(PROGRAM, &id, &["--delete-session"]),
             private: serde_json::json!(tail.unanswered),
+            offspring: owner::strays(PROGRAM, MARKER, &dir, &tail.commands),
             native_id: id,
+            dir,
             ..Summary::default()
         }])
     }
@@ -112,13 +119,22 @@ fn recent_todos(transcript: &Transcript, head: &Head) -> Result<Option<Vec<Step>
     )
 }
 
-fn subagent_progress(source: &dyn Source, file: &Path, session_id: &str) -> Option<Progress> {
-    let state = |path: &Path| -> Result<State> {
-        let transcript = Transcript::open(source, path)?;
-        Ok(ending::read(source, &transcript, &Head::default())?.ending.state)
-    };
+/// Takes in the sub-agents' last times and commands, and counts them if some were cut off.
+fn add_subagents(
+    source: &dyn Source,
+    file: &Path,
+    session_id: &str,
+    tail: &mut Tail,
+) -> Option<Progress> {
+    let read =
+        |path: &Path| ending::read(source, &Transcript::open(source, path)?, &Head::default());
     let files = files::subagents(source, file, session_id);
-    let done = files.iter().filter(|file| state(&file.path) == Ok(State::Finished)).count();
+    let mut done = 0;
+    for child in files.iter().filter_map(|file| read(&file.path).ok()) {
+        tail.updated_at = tail.updated_at.max(child.updated_at);
+        tail.commands.extend(child.commands);
+        done += usize::from(child.ending.state == State::Finished);
+    }
     (done < files.len()).then_some(Progress { done: done as u64, total: Some(files.len() as u64) })
 }
 

@@ -6,6 +6,8 @@ use serde::Deserialize;
 use unhalt_core::Timestamp;
 use unhalt_core::jsonl::Field;
 
+use crate::session::brief::is_brief;
+
 /// A header, a message or a change to either.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -125,7 +127,14 @@ impl Record<'_> {
             .collect();
         match typed.join("\n") {
             text if text.starts_with("I ran the following shell command:") => Event::UserCommand,
-            text if text.is_empty() || is_compaction_summary(&text) => Event::Other,
+            text if text.is_empty() || is_slash_command(&text) || is_compaction_summary(&text) => {
+                Event::Other
+            }
+            // An attached brief says more than the line that points at it.
+            text if is_brief(&text) => {
+                let attached = texts.iter().rfind(|text| is_brief(text));
+                Event::Prompt(attached.map_or(text, |brief| brief.trim().into()))
+            }
             text => Event::Prompt(text),
         }
     }
@@ -165,6 +174,11 @@ fn without_hook_context(text: &str) -> &str {
         text = rest.split_once("</hook_context>").map_or("", |(_, after)| after.trim_start());
     }
     text
+}
+
+/// `/quit`, but not a prompt that starts with a path.
+fn is_slash_command(text: &str) -> bool {
+    text.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic))
 }
 
 /// A prompt that only mentions the tag is none.

@@ -9,10 +9,10 @@ use serde_json::value::RawValue;
 use unhalt_core::jsonl::{Backward, Damage, Forward};
 use unhalt_core::memory::MemoryFile;
 use unhalt_core::source::{At, Span};
-use unhalt_core::text::keep;
 use unhalt_core::{Problem, ReadAt, Result, Source, Timestamp};
 
 use super::record::{Event, Record};
+use crate::session::brief;
 
 pub struct Transcript<'a> {
     path: &'a Path,
@@ -51,7 +51,7 @@ impl<'a> Transcript<'a> {
     pub fn head(&self) -> Result<Head> {
         let mut head = Head::default();
         let prompt = |record: &Record| match record.event() {
-            Event::Prompt(text) => keep(&text),
+            Event::Prompt(text) => brief::objective(&text),
             _ => None,
         };
         let damage = self.forward(|record, offset| {

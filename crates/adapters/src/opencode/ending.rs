@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use unhalt_core::text::keep;
 use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
 
-use super::model::{Error, Message, Part, Session, Status, instant};
+use super::model::{Error, Message, Part, SHELL, Session, Status, instant};
 use super::store::Store;
 use crate::session::limits;
 
@@ -20,6 +20,8 @@ pub struct Tail {
     pub turn: Option<String>,
     pub agent: Option<String>,
     pub during: Option<String>,
+    /// When each command that has not ended was called.
+    pub commands: Vec<Timestamp>,
     /// The last request had neither failed nor begun to be answered.
     pub awaits_reply: bool,
 }
@@ -58,6 +60,11 @@ pub fn read(
         }
         let cut_off = calls().rfind(|call| call.status() == Status::Open);
         tail.during = cut_off.and_then(|call| keep(&call.described_input()));
+        let commands =
+            parts.iter().filter(|part| part.tool == SHELL).filter_map(|part| part.state.as_ref());
+        let unended =
+            commands.filter(|call| call.status() == Status::Open && call.time.completed.is_none());
+        tail.commands = unended.map(|call| instant(call.time.created)).collect();
         tail.awaits_reply = !message.is_user()
             && message.time.completed.is_none()
             && message.error.is_none()
@@ -71,7 +78,7 @@ pub fn read(
 
 /// A compaction or a command that the user ran with `!`, which ended well. Neither ends a turn.
 fn is_aside(message: &Message, parts: &[Part]) -> bool {
-    let is_command = message.finish.is_none() && matches!(parts, [only] if only.tool == "bash");
+    let is_command = message.finish.is_none() && matches!(parts, [only] if only.tool == SHELL);
     message.time.completed.is_some()
         && message.error.is_none()
         && (message.is_summary() || is_command)

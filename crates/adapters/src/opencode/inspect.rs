@@ -9,7 +9,7 @@ use unhalt_core::{
     Result, State, Summary,
 };
 
-use super::model::{Message, Part, PatchedFile, Session, Status, ToolState, written_text};
+use super::model::{Message, Part, PatchedFile, SHELL, Session, Status, ToolState, written_text};
 use super::store::{Selection, Store, databases};
 use super::summary::Folder;
 use super::{Notes, PLAN_AGENT, legacy};
@@ -121,7 +121,7 @@ impl Replay {
         let (id, tool) = (&part.call_id, part.tool.as_str());
         let subagent = (tool == TASK).then(|| state.metadata().session_id).flatten();
         let effect = match tool {
-            "bash" => Effect::Command,
+            SHELL => Effect::Command,
             // A sub-agent's own calls are listed, so the call that waits for it adds no doubt.
             _ if HARMLESS.contains(&tool) || subagent.is_some() => Effect::Harmless,
             _ => Effect::Changes,

@@ -4,6 +4,7 @@ use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Access, Context, Delivery, Launch, Request, Summary};
 
 use super::{Notes, PLAN_AGENT, PROGRAM, permissions, store};
+use crate::session::brief;
 
 /// The oldest release that is known to have `--mini`.
 const HAS_MINI: [u32; 2] = [1, 19];
@@ -30,8 +31,7 @@ pub fn resume(cx: &Context, run: &Summary, request: &Request) -> Launch {
         if release.ge(HAS_MINI) && !launch.argv.iter().any(|word| word == "--auto") {
             launch.argv.push("--mini".into());
         } else {
-            let file = request.brief_file.display();
-            launch.brief = Delivery::Typed(format!("Read {file} and go on with that work"));
+            launch.brief = Delivery::Typed(brief::pointer(&request.brief_file.to_string_lossy()));
         }
     }
     launch

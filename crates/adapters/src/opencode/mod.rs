@@ -24,6 +24,8 @@ use unhalt_core::{
 
 const NAME: &str = "opencode";
 const PROGRAM: &str = "opencode";
+/// Set for every command that it runs.
+const MARKER: &str = "OPENCODE_PID";
 /// The built-in agent that may not edit.
 const PLAN_AGENT: &str = "plan";
 
@@ -56,7 +58,7 @@ impl Adapter for OpenCode {
             kind: Kind::Harness,
             program: Some(PROGRAM.into()),
             session_variable: None,
-            inner_variables: ["OPENCODE", "OPENCODE_PID"].map(Into::into).into(),
+            inner_variables: ["OPENCODE", MARKER].map(Into::into).into(),
             permission_options: ["--auto", "--yolo", "--dangerously-skip-permissions", "--agent"]
                 .map(Into::into)
                 .into(),

@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use unhalt_core::Timestamp;
 use unhalt_core::jsonl::parse_document;
 
+pub const SHELL: &str = "bash";
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -228,8 +230,7 @@ impl ToolState {
     }
 
     fn was_aborted_command(&self) -> bool {
-        let note = self.output.rsplit_once("_metadata>\n").map(|(_, note)| note);
-        note.is_some_and(|note| note.contains("User aborted the command"))
+        self.output.lines().rev().take(3).any(|line| line == "User aborted the command")
             && self.metadata().exit.is_none()
     }
 

@@ -11,7 +11,7 @@ use unhalt_core::{Cause, Ending, Progress, Result, Source, State, Summary};
 use super::ending::{self, Tail};
 use super::model::{Session, instant, written_text};
 use super::store::{Selection, Store};
-use super::{NAME, Notes, PROGRAM, legacy};
+use super::{MARKER, NAME, Notes, PROGRAM, legacy};
 use crate::session::{brief, owner, plan};
 
 /// The sessions of one folder, which are the only ones that can be each other's forks or children.
@@ -122,6 +122,7 @@ impl<'a> Folder<'a> {
             children,
             superseded_by,
             owner: owner::by_command_line(PROGRAM, &session.id, &["--fork", "export", "delete"]),
+            offspring: owner::strays(PROGRAM, MARKER, session.directory.as_ref(), &tail.commands),
             private: serde_json::json!(notes),
             ..Summary::default()
         }))
@@ -133,7 +134,9 @@ impl<'a> Folder<'a> {
             match self.store.message(&session.id, id)? {
                 Some(message) if !message.is_user() && message.finish.is_none() => {}
                 Some(message) if message.is_user() => {
-                    if let Some(prompt) = keep(&written_text(&self.store.readable_parts(id)?)) {
+                    if let Some(prompt) =
+                        brief::objective(&written_text(&self.store.readable_parts(id)?))
+                    {
                         return Ok(Some(prompt));
                     }
                 }
@@ -158,6 +161,7 @@ impl<'a> Folder<'a> {
             if tail.ending.state == State::Finished && child.ending.cause == Some(Cause::Killed) {
                 tail.ending = Ending::interrupted(Cause::Killed);
             }
+            tail.commands.extend(child.commands);
             done += u64::from(child.ending.state == State::Finished);
             total += 1;
         }

@@ -24,9 +24,11 @@ pub fn runs(adapter: &dyn Adapter, source: &MemorySource) -> Vec<Run> {
         let git_dirs = vec![Path::new(PROJECT).join(".git")];
         let scope = Scope { dirs: vec![PROJECT.into()], git_dirs, ..Scope::default() };
         let locations = adapter.discover(cx, &scope).unwrap();
-        let summaries =
-            locations.iter().flat_map(|location| adapter.summarize(cx, location).unwrap());
+        let summarize = |location| adapter.summarize(cx, location).unwrap();
+        let mut summaries: Vec<_> = locations.iter().flat_map(summarize).collect();
+        adapter.link(cx, &mut summaries);
         summaries
+            .into_iter()
             .map(|summary| Run { detail: adapter.inspect(cx, &summary).unwrap(), summary })
             .collect()
     })

@@ -16,6 +16,8 @@ use crate::project::real;
 
 /// Start times are whole seconds, and are counted from a boot time that is rounded too.
 const START_SLACK: SignedDuration = SignedDuration::from_secs(2);
+/// How long after a call's record its command may take to start.
+const SPAWN_DELAY: SignedDuration = SignedDuration::from_secs(8);
 const INTERPRETERS: [&str; 6] = ["node", "bun", "deno", "python", "sh", "bash"];
 
 /// One look at the process table, taken only as far as a question needs it.
@@ -47,16 +49,16 @@ impl Processes {
 
     /// Whether that is this process or one of its ancestors.
     fn is_own(&self, pid: u32) -> bool {
-        let line = self.own_line.get_or_init(|| {
-            let parent = |pid: &u32| {
-                self.table
-                    .process(*pid)
-                    .map(|process| process.parent)
-                    .filter(|parent| parent != pid)
-            };
-            std::iter::successors(Some(std::process::id()), parent).take(64).collect()
-        });
-        line.contains(&pid)
+        let own_line = || self.lineage(std::process::id()).map(|process| process.pid).collect();
+        self.own_line.get_or_init(own_line).contains(&pid)
+    }
+
+    /// A process, then its ancestors.
+    fn lineage(&self, pid: u32) -> impl Iterator<Item = Process> {
+        let parent = |child: &Process| {
+            self.table.process(child.parent).filter(|parent| parent.pid != child.pid)
+        };
+        std::iter::successors(self.table.process(pid), parent).take(64)
     }
 
     /// What will tell a process from a later one with its pid.
@@ -151,6 +153,13 @@ impl Processes {
             }
             Sign::Variable { name, value } => {
                 self.table.environment(process.pid).contains(&format!("{name}={value}"))
+            }
+            Sign::Stray { program, variable, dir, started } => {
+                let is_marker = |entry: &String| entry.split('=').next() == Some(variable);
+                (-START_SLACK..SPAWN_DELAY).contains(&process.started_at.duration_since(*started))
+                    && self.table.environment(process.pid).iter().any(is_marker)
+                    && self.table.cwd(process.pid).is_some_and(|cwd| cwd.starts_with(real(dir)))
+                    && !self.lineage(process.pid).any(|above| runs(&above, program))
             }
             Sign::HeldLock { .. } | Sign::Candidate { .. } | Sign::Untold => false,
         }
