@@ -5,6 +5,7 @@ mod support;
 mod convert;
 mod handover;
 mod limits;
+mod opencode;
 mod optim_plans;
 mod orphans;
 mod ownership;

@@ -7,6 +7,9 @@
 
 mod claude_code;
 mod codex;
+mod gemini_cli;
 mod install;
+mod opencode;
 mod rig;
 mod stand_in;
+mod unrecorded;

@@ -1,0 +1,104 @@
+//! OpenCode's database, read while its owner has it open.
+
+use std::fs;
+use std::path::Path;
+
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::support::{World, assert_has};
+
+const SCHEMA: &str = "
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE session (id, project_id, parent_id, directory, title, version, revert,
+                          time_created, time_updated, time_archived);
+    CREATE TABLE message (id, session_id, time_created, data);
+    CREATE TABLE part (id, message_id, data);
+    CREATE TABLE todo (session_id, position, content, status);
+    CREATE TABLE credential (token);
+    INSERT INTO credential VALUES ('never to be read');";
+
+/// Everything stays in the write-ahead log for as long as the connection lives.
+fn database(world: &World, name: &str) -> Connection {
+    let path = world.write(world.home.join(".local/share/opencode").join(name), "");
+    let connection = Connection::open(path).unwrap();
+    connection.execute_batch(SCHEMA).unwrap();
+    connection
+}
+
+fn ask(database: &Connection, id: &str, dir: &Path) {
+    let sql = format!(
+        r#"INSERT INTO session VALUES ('{id}', 'p', NULL, '{}', 'T', '1.19.5', NULL, 1, 1, NULL);
+           INSERT INTO message VALUES ('ask_{id}', '{id}', 1, '{{"role": "user"}}');
+           INSERT INTO part VALUES ('text_{id}', 'ask_{id}', '{{"type": "text", "text": "Add rates"}}');"#,
+        dir.display()
+    );
+    database.execute_batch(&sql).unwrap();
+}
+
+fn states(world: &World) -> Vec<String> {
+    let status = world.json(&["status", "--finished"]);
+    let runs = status["runs"].as_array().unwrap().iter();
+    let mut states: Vec<_> =
+        runs.map(|run| format!("{} {}", run["id"], run["state"]).replace('"', "")).collect();
+    states.sort();
+    states
+}
+
+#[test]
+fn the_log_of_a_living_database_is_read_and_left_alone() {
+    let world = World::new();
+    let database = database(&world, "opencode.db");
+    ask(&database, "ses_here", &world.project);
+    ask(&database, "ses_elsewhere", &world.home);
+    let bytes = || {
+        ["", "-wal"]
+            .map(|suffix| fs::read(format!("{}{suffix}", database.path().unwrap())).unwrap())
+    };
+    let before = bytes();
+
+    assert_eq!(states(&world), ["opencode:ses_here interrupted"]);
+    assert_eq!(world.json(&["show", "ses_here"])["last_request"], "Add rates");
+    assert!(bytes() == before);
+
+    let reply =
+        json!({"role": "assistant", "finish": "stop", "time": {"created": 2, "completed": 3}});
+    database
+        .execute("INSERT INTO message VALUES ('a', 'ses_here', 2, ?)", [reply.to_string()])
+        .unwrap();
+    database.execute("INSERT INTO todo VALUES ('ses_here', 0, 'Parcels', 'pending')", []).unwrap();
+    assert_eq!(states(&world), ["opencode:ses_here open"]);
+}
+
+#[test]
+fn every_store_is_read_and_a_broken_one_hides_no_other() {
+    let world = World::new();
+    let (usual, channel) = (database(&world, "opencode.db"), database(&world, "opencode-dev.db"));
+    ask(&usual, "ses_both", &world.project);
+    ask(&channel, "ses_both", &world.project);
+    ask(&channel, "ses_dev", &world.project);
+    world
+        .write(world.home.join(".local/share/opencode/opencode-bad.db"), "no database ".repeat(20));
+
+    assert_eq!(states(&world), ["opencode:ses_both interrupted", "opencode:ses_dev interrupted"]);
+    assert_has(&world.json(&["status"])["problems"].to_string(), &["opencode-bad.db"]);
+
+    world.harness("opencode");
+    world.unhalt(&["resume", "ses_dev", "--yes", "--headless", "--permissions", "edit"]).ok();
+    assert_has(
+        &world.launches()[0],
+        &["opencode run --session ses_dev", "opencode-dev.db", "Add rates"],
+    );
+}
+
+#[test]
+fn a_brief_that_must_be_typed_needs_a_terminal() {
+    let world = World::new();
+    let database = database(&world, "opencode.db");
+    ask(&database, "ses_old", &world.project);
+    database.execute("UPDATE session SET version = '1.2.0'", []).unwrap();
+    world.harness("opencode");
+
+    assert_has(&world.unhalt(&["resume", "ses_old"]).exits(4).stderr, &["terminal", "--headless"]);
+    assert!(world.launches().is_empty());
+}
