@@ -116,7 +116,7 @@ impl<'a> Folder<'a> {
             dir: session.directory.clone().into(),
             updated_at: instant(tail.updated),
             ending,
-            objective: brief::objective(&objective),
+            objective: Some(objective),
             progress: Progress::of(&steps),
             during: tail.during,
             children,
