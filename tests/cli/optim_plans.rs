@@ -159,6 +159,7 @@ fn nothing_is_approved_for_the_user() {
         let log = write_active(&world, events);
         let before = world.read(&log);
         assert_has(&world.unhalt(&["resume", "--yes"]).exits(4).stderr, &[decision]);
+        assert_eq!(world.json(&["show"])["command"], Value::Null);
         assert_eq!(world.read(log), before);
     }
     assert_eq!(world.launches(), [""; 0]);

@@ -113,7 +113,8 @@ impl PlanRun<'_> {
         }
     }
 
-    fn decision(&self, env: &Environment) -> Option<String> {
+    /// What a person has to decide or do before anything may be started.
+    pub fn decision(&self, env: &Environment) -> Option<String> {
         if let Some(other) = self.active.as_ref().filter(|_| !self.is_active()) {
             return Some(format!(
                 "Its folder's active run is another one, so no controller command reaches it. \
@@ -128,7 +129,11 @@ impl PlanRun<'_> {
             ));
         }
         let Some(call) = self.log.resume_call() else {
-            return self.particular_decision().or_else(|| decision(self.status));
+            let decision = self.particular_decision().or_else(|| decision(self.status))?;
+            return Some(format!(
+                "{decision} Its status is `{}`; `unhalt optim-plans status --repo .` has the rest.",
+                self.status
+            ));
         };
         if let Some(objection) = self.objection(&call) {
             return Some(format!(

@@ -67,8 +67,9 @@ impl<'a> Files<'a> {
     }
 
     fn read(self, path: &Path, called: &str) -> Result<Value> {
-        json::parse(&self.source.bytes(path)?)
-            .map_err(|error| Problem::new(path, format!("Invalid JSON in {called}: {error}")))
+        json::parse(&self.source.bytes(path)?).map_err(|error| {
+            Problem::new(path, format!("Invalid JSON in {called}: {error}; repair that file"))
+        })
     }
 
     fn path(self, name: &str) -> PathBuf {

@@ -62,7 +62,8 @@ impl Adapter for OptimPlans {
     }
 
     fn resume(&self, cx: &Context, run: &Run, _request: &Request) -> Result<Resumption> {
-        Ok(Resumption { edits: Vec::new(), via: PlanRun::read(cx, &run.summary.path)?.via(cx.env) })
+        let via = PlanRun::read(cx, &run.summary.path)?.via(cx.env)?;
+        Ok(Resumption { edits: Vec::new(), via })
     }
 
     fn parse(&self, cx: &Context, file: &StateFile) -> Result<Option<Run>> {

@@ -198,19 +198,20 @@ impl<'a> PlanRun<'a> {
         Some(format!("{} is no worktree of this repository", stranger.display()))
     }
 
-    pub fn via(&self, env: &Environment) -> Via {
-        match (self.launch(env), self.host()) {
+    /// While a decision is due, nothing is started: neither the controller nor an agent.
+    pub fn via(&self, env: &Environment) -> Result<Via> {
+        if let Some(decision) = self.decision(env) {
+            return Err(Problem::new(self.log_path, decision));
+        }
+        Ok(match (self.launch(env), self.host()) {
             (Some(launch), _) => Via::Command(launch),
             (None, Some(host)) => Via::NewSessionIn(host.harness().into()),
             (None, None) => Via::NewSession,
-        }
+        })
     }
 
     fn launch(&self, env: &Environment) -> Option<Launch> {
-        let call = self.log.resume_call()?;
-        if !self.is_active() || self.log.is_damaged() || self.objection(&call).is_some() {
-            return None;
-        }
+        let call = self.log.resume_call().filter(|_| !self.log.is_damaged())?;
         let mut launch =
             Launch { argv: Controller::named(env, &self.repo)?.argv(&call), ..Launch::default() };
         match self.host() {

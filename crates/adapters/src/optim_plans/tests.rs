@@ -89,11 +89,8 @@ impl Story {
     }
 
     fn launch(&self) -> Option<unhalt_core::Launch> {
-        match self
-            .with_context(|cx| OptimPlans.resume(cx, &self.run(), &Request::default()))
-            .unwrap()
-            .via
-        {
+        let resume = |cx: &Context| OptimPlans.resume(cx, &self.run(), &Request::default());
+        match self.with_context(resume).ok()?.via {
             Via::Command(launch) => Some(launch),
             _ => None,
         }
