@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::{RECORD_LAUNCH, Ran, World, assert_has, checks};
+use crate::support::session::Spawned;
+use crate::support::{RECORD_LAUNCH, Ran, World, assert_has, checks, wait_until};
 
 const CONTROLLER: &str = "/opt/plans/optim_plans.py";
 const ID: &str = "0123456789abcdef0123456789abcdef";
@@ -242,6 +243,7 @@ fn without_an_active_run_the_newest_preserved_one_is_reported() {
             ["optim-plans:wanted", "aborted at 2027-01-02T10:02:00Z", "docs/wrap", "run_finished"];
         assert_has(&world.unhalt(resume).exits(3).stderr, &reported);
     }
+    assert_has(&world.unhalt(&["resume", "older"]).exits(3).stderr, &["completed at", "docs/wrap"]);
 }
 
 #[test]
@@ -274,6 +276,26 @@ fn convert_reads_both_outputs_and_runs_none_of_their_commands() {
         (&json!("finished"), &json!("2027-01-02T10:01:00Z"))
     );
     assert_eq!(world.launches(), [""; 0]);
+}
+
+#[test]
+fn a_living_controller_owns_the_run_and_a_worker_without_one_is_an_orphan() {
+    let world = world();
+    // The process table is shared with other tests, so this run needs an id of its own.
+    let id = format!("live{}", std::process::id());
+    world.write(pointer(&world), json!({"run_id": id}).to_string());
+    write_run(&world, &id, 0, failed(&world, "T-1").0);
+    let mut worker = Spawned::of(world.command("sleep").arg("120").env("OPTIM_PLANS_RUN_ID", id));
+    assert_eq!(checks(&world.json(&["show"])), ["orphan_process"]);
+
+    world.program("optim_plans.py", "read -r line");
+    let (input, _keeps_it_waiting) = std::io::pipe().unwrap();
+    let mut run_item = world.command("optim_plans.py");
+    let _controller =
+        Spawned::of(run_item.args(["run-item", "--repo"]).arg(&world.project).stdin(input));
+    wait_until(|| world.json(&["show"])["state"] == "running");
+    world.unhalt(&["resume", "--yes"]).exits(4);
+    assert!(worker.is_alive() && world.launches().is_empty());
 }
 
 #[test]

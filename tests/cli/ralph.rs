@@ -232,7 +232,8 @@ fn one_of_several_loops_is_named_and_its_registry_follows() {
     let ambiguous = world.unhalt(&["ralph", "abort"]).exits(4).stderr;
     assert_has(&ambiguous, &["ralph-wrap-1", "ralph-tax-2", "aiwg-ralph:loop-"]);
     world.unhalt(&["ralph", "abort", "../wrap"]).exits(1);
-    world.unhalt(&["ralph", "abort", "wrap"]).ok();
+    world.write_old(".aiwg/ralph/loops/ralph-wrap-10/state.json", loop_with(json!({})));
+    world.unhalt(&["ralph", "abort", "ralph-wrap-1"]).ok();
     assert_eq!(world.read(".aiwg/ralph/registry.json"), registry("aborted"));
     assert_eq!(world.read(".aiwg/ralph/loops/ralph-tax-2/state.json"), loop_with(json!({})));
 }

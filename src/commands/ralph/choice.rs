@@ -14,6 +14,7 @@ pub fn loops<'m>(machine: &'m Machine, project: &Project, id: Option<&str>) -> R
     let mut catalog = Catalog::list(machine, project, &query);
     let Some(id) = id else { return Ok(catalog) };
     catalog.runs.retain(|run| run.id.contains(id));
+    prefer(&mut catalog.runs, |run| run.id == id || run.summary.native_id == id);
     if catalog.runs.is_empty() && catalog.problems.is_empty() {
         let message = format!("No loop has `{}` in its id.", text::excerpt(id, 100));
         return Err(Error::failed(message).hint("`unhalt ralph status` lists the loops."));

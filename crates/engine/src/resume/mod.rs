@@ -111,12 +111,11 @@ impl<'m> Resume<'_, 'm> {
     pub fn review<'e>(&self, examined: &'e Examined) -> Result<Vec<&'e Check>> {
         let Report { listing, verdict, checks, .. } = &examined.report;
         if *verdict == Verdict::Nothing {
-            let hint = listing
-                .superseded_by
-                .as_ref()
-                .map_or("`unhalt status` lists what is left.".into(), |id| {
-                    format!("Its work went on in {id}.")
-                });
+            let hint = match (&listing.superseded_by, &examined.run.summary.preserved) {
+                (Some(id), _) => format!("Its work went on in {id}."),
+                (None, Some(preserved)) => format!("It ended: {preserved}"),
+                (None, None) => "`unhalt status` lists what is left.".into(),
+            };
             let state = if listing.state == State::Unknown {
                 "in no known state".into()
             } else {
