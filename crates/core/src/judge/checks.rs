@@ -55,8 +55,8 @@ fn living_owner(listing: &Listing, holder: &Holder) -> String {
     let terminal = holder.terminal.as_ref().map_or(String::new(), |name| format!(" on {name}"));
     if listing.state == State::Stalled {
         format!(
-            "It sits stalled in {process}{terminal}. Type `continue` there once the cause is \
-             gone, or free it with `unhalt resume --take-over`."
+            "It sits stalled in {process}{terminal}. Type `continue` in that session once the \
+             cause is gone, or free it with `unhalt resume --take-over`."
         )
     } else if holder.resumed {
         format!(

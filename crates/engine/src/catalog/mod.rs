@@ -9,10 +9,10 @@ use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
-use unhalt_core::facts::Owner;
+use unhalt_core::facts::{Holder, Owner};
 use unhalt_core::summary::run_id;
 use unhalt_core::{
-    Activity, Cause, Kind, Listing, Problem, Scope, State, Summary, Want, judge, text,
+    Activity, Cause, Kind, Listing, Problem, Scope, Sign, State, Summary, Want, judge, text,
 };
 
 pub use lookup::{Choice, find, short_ids, without_companions};
@@ -135,6 +135,16 @@ impl<'m> Catalog<'m> {
                 format.info.session_variable.as_ref().and_then(|name| machine.env.variable(name));
             let owner = match processes.owner(&summary.owner, &summary.dir) {
                 _ if calling == Some(&summary.native_id) => Owner::Caller,
+                // One server can hold the locks of many sessions, of which only one is calling.
+                Owner::Caller
+                    if calling.is_some()
+                        && summary
+                            .owner
+                            .iter()
+                            .any(|sign| matches!(sign, Sign::HeldLock { .. })) =>
+                {
+                    Owner::Alive(Holder::default())
+                }
                 proven @ (Owner::Alive(_) | Owner::Caller) => proven,
                 unproven => claims.owner(&id, &processes).unwrap_or(unproven),
             };

@@ -56,10 +56,14 @@ pub trait Table: Send + Sync {
     }
 
     fn lock(&self, file: &Path) -> Lock {
-        match super::open_without_blocking(file).map(|file| file.try_lock_shared()) {
-            Ok(Err(TryLockError::WouldBlock)) => Lock::Held(None),
-            _ => Lock::Free,
-        }
+        try_lock(file)
+    }
+}
+
+fn try_lock(file: &Path) -> Lock {
+    match super::open_without_blocking(file).map(|file| file.try_lock_shared()) {
+        Ok(Err(TryLockError::WouldBlock)) => Lock::Held(None),
+        _ => Lock::Free,
     }
 }
 

@@ -10,12 +10,19 @@ use crate::platform::inode_and_change_time;
 /// Linux reports times in these units on every architecture that Rust supports.
 const TICKS_PER_SECOND: u64 = 100;
 
+/// The kernel's own pid namespace, from which every process is visible.
+const FIRST_NAMESPACE: &str = "pid:[4026531836]";
+
 static BOOT_SECOND: LazyLock<i64> = LazyLock::new(|| {
     let stat = fs::read_to_string("/proc/stat").unwrap_or_default();
     stat.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok()).unwrap_or_default()
 });
 
 pub struct Procfs;
+
+fn namespace() -> PathBuf {
+    fs::read_link("/proc/self/ns/pid").unwrap_or_default()
+}
 
 fn words(pid: u32, file: &str) -> Vec<String> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
@@ -82,11 +89,11 @@ impl Table for Procfs {
 
     fn is_domain(&self, domain: &str) -> bool {
         let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
-        let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-        domain == format!("linux:{}:{}", machine.trim(), namespace.display())
+
+        domain == format!("linux:{}:{}", machine.trim(), namespace().display())
     }
 
-    /// Probing with a lock of our own could make the harness's one try fail, so this only looks.
+    /// Probing with a lock of our own could make the harness's one try fail, so this looks first.
     fn lock(&self, file: &Path) -> Lock {
         let Ok(metadata) = fs::metadata(file) else { return Lock::Free };
         let inode = format!(":{}", inode_and_change_time(&metadata).0);
@@ -101,7 +108,12 @@ impl Table for Procfs {
                 }
                 _ => None,
             });
-        holder.map_or(Lock::Free, Lock::Held)
+        match holder {
+            Some(pid) => Lock::Held(pid),
+            None if namespace() == Path::new(FIRST_NAMESPACE) => Lock::Free,
+            // In a sandbox or a container, holders outside it are not listed.
+            None => super::try_lock(file),
+        }
     }
 }
 
