@@ -19,8 +19,8 @@ pub fn node_modules(package: &str) -> Option<PathBuf> {
     let Ok(npm) = which::which("npm") else {
         assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "CI needs npm to test {package}");
         // The test runner hides what `eprintln!` prints in a test that passes.
-        writeln!(io::stderr(), "SKIPPED: a test of the real {package} needs Node.js and npm")
-            .unwrap();
+        let notice = format!("SKIPPED: a test of the real {package} needs Node.js and npm\n");
+        io::stderr().write_all(notice.as_bytes()).unwrap();
         return None;
     };
 
