@@ -27,13 +27,14 @@ impl App {
         Self::on(Machine::new(env, adapters)?, global)
     }
 
-    pub fn on(machine: Machine, global: Global) -> Result<Self> {
+    pub fn on(mut machine: Machine, global: Global) -> Result<Self> {
         let dir = global.dir.as_deref().unwrap_or(".".as_ref());
         let cwd = std::path::absolute(dir).at(dir)?;
         if !cwd.is_dir() {
             return Err(Error::new(ErrorKind::Usage, format!("{} is no folder.", dir.display()))
                 .hint("Give `-C` a project's folder."));
         }
+        machine.cwd.clone_from(&cwd);
         Ok(Self { machine, global, cwd, project: OnceLock::new() })
     }
 

@@ -94,6 +94,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 /// Saves the worktree's packet: the `given` fields, else what git says, else its newest packet's.
 pub fn save(machine: &Machine, project: &Project, mut given: Packet) -> Result<Output> {
     let (source, root) = (machine.source(), &project.root);
+    let mut store = Store::of(machine, project);
+    let _lock = store.lock()?;
     let runs = Catalog::of_project(machine, project).runs;
     let stored = project.git_dir.as_ref().map(|git_dir| packet::stored_path(source, git_dir, root));
     let in_store = stored.is_some() && runs.iter().any(|run| run.summary.refuses_stray_files);
@@ -115,7 +117,6 @@ pub fn save(machine: &Machine, project: &Project, mut given: Packet) -> Result<O
 
     let text = packet::rewrite(&path, was.as_deref().unwrap_or_default(), &wanted)?;
     let mut edits = vec![Edit::Write { path: path.clone(), was, text }];
-    let mut store = Store::of(machine, project);
     if let Some(stored) = stored {
         store = store.allowing(&stored);
         let outdated = if in_store { None } else { source.exact_text(&stored)? };

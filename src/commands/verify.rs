@@ -85,6 +85,7 @@ fn record(machine: &Machine, run: &Found, verifier: Verifier, result: &str) -> R
     if run.format.info.name != packet::NAME || !is_stored && is_guarded() {
         return marks::record_verifier(machine, run, verifier);
     }
+    let _lock = store.lock()?;
     // It is read again, since the verifier may have run for long.
     let was = machine.source().exact_text(path)?;
     let fields = packet::fields(was.as_deref().unwrap_or_default());

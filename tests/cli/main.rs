@@ -3,6 +3,9 @@
 mod support;
 
 mod convert;
+#[cfg(debug_assertions)]
+mod crashes;
+mod drift;
 mod handover;
 mod limits;
 mod opencode;
@@ -13,6 +16,8 @@ mod packet;
 mod ralph;
 mod ralph_loop;
 mod resume;
+mod snapshots;
 mod state;
 mod status;
+mod undo;
 mod untrusted;

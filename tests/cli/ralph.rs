@@ -24,7 +24,7 @@ fn loop_with(changes: Value) -> String {
     format!("{state:#}")
 }
 
-fn world_with(changes: Value) -> World {
+pub fn world_with(changes: Value) -> World {
     let world = World::new();
     world.write_old(FILE, loop_with(changes));
     world

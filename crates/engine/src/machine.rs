@@ -35,6 +35,8 @@ pub struct Format {
 
 pub struct Machine {
     pub env: Environment,
+    /// The folder that the command was called for, where `undo` will find what it changed.
+    pub cwd: PathBuf,
     pub dirs: Dirs,
     pub disk: Disk,
     pub formats: Vec<Format>,
@@ -53,7 +55,8 @@ impl Machine {
         };
         let formats =
             adapters.into_iter().map(|adapter| Format { info: adapter.info(), adapter }).collect();
-        Ok(Self { dirs: Dirs::of(&env), env, disk: Disk::default(), formats, clock_shift })
+        let cwd = std::env::current_dir().unwrap_or_default();
+        Ok(Self { cwd, dirs: Dirs::of(&env), env, disk: Disk::default(), formats, clock_shift })
     }
 
     pub fn now(&self) -> Timestamp {

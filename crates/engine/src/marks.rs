@@ -81,7 +81,7 @@ impl Marks {
 
 /// Hides runs until they change, or with `hidden` false shows them again.
 pub fn dismiss(machine: &Machine, runs: &[Found], hidden: bool) -> Result<()> {
-    Marks::update(machine, |marks| {
+    Store::of_user(machine).update_undoably("dismiss", FILE, |marks: &mut Marks| {
         for run in runs {
             marks.of(&run.id).dismissed = hidden.then_some(run.summary.updated_at);
         }

@@ -48,6 +48,8 @@ fn line(given: &str) -> Result<String, &'static str> {
 
 pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
     let (name, now) = (views::path(app, &path), app.machine.now());
+    let store = Store::of(&app.machine, app.project());
+    let _lock = store.lock()?;
     let was = app.machine.source().exact_text(&path)?;
     let exact = was.as_deref().unwrap_or_default();
     let earlier = sessions_own(exact);
@@ -81,8 +83,7 @@ pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
         // The place in the work matters more than a clean `git status`.
         terminal::print_error(&error);
     }
-    Store::of(&app.machine, app.project())
-        .apply(LABEL, &[Edit::Write { path: path.clone(), was, text }])?;
+    store.apply(LABEL, &[Edit::Write { path: path.clone(), was, text }])?;
     let state = show::Output::read(app, path)?;
     app.print(&state, || match &state.next_step {
         Some(step) => format!("Saved {name}. Next is {step}."),

@@ -1,5 +1,6 @@
 //! A private machine for one test: its own home, PATH, clock and project.
 
+pub mod files;
 pub mod session;
 
 use std::fs;
@@ -91,6 +92,17 @@ impl World {
 
     pub fn git(&self, args: &[&str]) -> String {
         Ran::of(self.command("git").args(args)).ok().trim_end().to_owned()
+    }
+
+    /// Commits a clone of the project as a submodule. `git submodule` would need a fuller PATH.
+    pub fn add_submodule(&self, path: &str) {
+        self.git(&["clone", "-q", ".", path]);
+        self.write(
+            ".gitmodules",
+            format!("[submodule \"library\"]\npath = {path}\nurl = ../library\n"),
+        );
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-qm", "Add the library"]);
     }
 
     pub fn unhalt(&self, args: &[&str]) -> Ran {

@@ -84,9 +84,12 @@ impl Session<'_> {
     }
 
     pub fn bash(self, command: &str) -> Self {
+        self.call("Bash", json!({"command": command}))
+    }
+
+    pub fn call(self, tool: &str, input: Value) -> Self {
         let id = format!("call{}", self.lines.len());
-        let call =
-            json!([{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]);
+        let call = json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]);
         self.record("assistant", call, Some("tool_use"), json!({}))
     }
 

@@ -63,9 +63,9 @@ fn inferred(worktree: &Worktree, checkout: &Checkout, stopped: Option<Timestamp>
 }
 
 fn from_reflog(worktree: &Worktree, stopped: Timestamp) -> Option<Oid> {
-    // A log that has not been written since need not be parsed, however long it is.
-    // libgit2 would create a missing one.
+    // libgit2 would make a log that is missing.
     let log = worktree.repo.path().join("logs/HEAD").metadata().ok()?;
+    // One that has not been written since need not be parsed, however long it is.
     if crate::disk::stat_of(&log).modified <= stopped {
         return worktree.head;
     }

@@ -63,6 +63,8 @@ impl Pending {
             // A file that was removed from the index alone is listed again, as untracked.
             dirty.entry(path).or_insert(staged);
         }
+        // What a killed unhalt left is nobody's work.
+        dirty.retain(|path, _| !path.file_name().is_some_and(crate::store::is_temporary));
         for submodule in submodules(top) {
             let inner = of(&top.join(&submodule))?.unwrap_or_default();
             dirty.extend(inner.into_iter().map(|(path, staged)| (submodule.join(path), staged)));

@@ -17,17 +17,8 @@ impl Store {
         resolve(&path).filter(|target| self.covers(target)).ok_or_else(|| self.out_of_bounds(&path))
     }
 
-    /// Whether a real path is within bounds. Git's own folder never is: its files name programs.
     pub(super) fn covers(&self, path: &Path) -> bool {
-        let is_plain = |part: Component| match part {
-            // Windows ignores dots and spaces at the end of a name.
-            Component::Normal(name) => {
-                !name.to_string_lossy().trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git")
-            }
-            _ => false,
-        };
-        let mut inner = self.bounds.iter().filter_map(|bound| path.strip_prefix(bound).ok());
-        inner.any(|inner| inner.components().all(is_plain))
+        self.bounds.iter().any(|bound| lies_in(bound, path))
     }
 
     pub(super) fn out_of_bounds(&self, path: &Path) -> Error {
@@ -35,6 +26,18 @@ impl Store {
         Error::failed(format!("{} leads outside {place}, so it is not written.", path.display()))
             .hint("If a link leads there, put a real file or folder in its place.")
     }
+}
+
+/// Whether a real path is at or below `bound`, and in no `.git` there: those files name programs.
+pub fn lies_in(bound: &Path, path: &Path) -> bool {
+    let is_plain = |part: Component| match part {
+        // Windows ignores dots and spaces at the end of a name.
+        Component::Normal(name) => {
+            !name.to_string_lossy().trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git")
+        }
+        _ => false,
+    };
+    path.strip_prefix(bound).is_ok_and(|inner| inner.components().all(is_plain))
 }
 
 /// An absolute path with `..` and every link resolved, even where its end does not exist yet.

@@ -14,7 +14,7 @@ use super::packs::Version;
 use super::records::{Record, any_path};
 use super::snapshot::shown_path;
 use crate::git::index::Indexes;
-use crate::{Error, Result};
+use crate::{Error, Project, Result};
 
 /// What one command did. Its paths are relative to the store's base.
 #[derive(Debug, Serialize, Deserialize)]
@@ -106,6 +106,9 @@ impl Store {
         if change.files.is_empty() && change.index.is_empty() && change.folders.is_empty() {
             return Ok(());
         }
+        if let Ok(Some((_, last))) = self.last_change() {
+            self.sweep_after(&last);
+        }
         let mut batch = self.stage(&change.files)?;
         change.folders.iter().for_each(|folder| batch.make_folder(&self.absolute(&folder.0)));
         let record = self.record_path::<Change>(self.add_record(change)?);
@@ -155,6 +158,7 @@ impl Store {
         let mut indexes = Indexes::default();
         for step in steps {
             let path = self.absolute(&step.path);
+            // git does the writing, but the crash tests stop here too.
             batch::attempt(&path, || Ok(()))?;
             match &step.after {
                 Some(after) => {
@@ -176,9 +180,29 @@ impl Store {
         Ok(())
     }
 
+    pub(super) fn last_change(&self) -> Result<Option<(u64, Change)>> {
+        self.is_made()?;
+        let here = self.here();
+        for (number, change) in self.records::<Change>() {
+            let change = change?;
+            if change.worktree == here {
+                return Ok(Some((number, change)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Removes the temporary files of a change that was cut off.
+    pub(super) fn sweep_after(&self, change: &Change) {
+        let paths = change.files.iter().map(|step| &step.path);
+        let paths = paths.chain(change.folders.iter().map(|folder| &folder.0));
+        let used: BTreeSet<&Path> = paths.filter_map(|path| path.parent()).collect();
+        used.iter().for_each(|folder| batch::sweep(&self.absolute(folder)));
+    }
+
     /// The command's worktree, as records hold it.
     pub(super) fn here(&self) -> PathBuf {
-        self.worktree.as_deref().map(|worktree| self.relative(worktree)).unwrap_or_default()
+        self.relative(&self.worktree.clone().unwrap_or_else(|| Project::around(&self.cwd).root))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Faults on demand, for the crash tests. A release build has none.
 //!
-//! `UNHALT_FAULT=kill:N` ends the process at its Nth write step and `fail:N` fails that step.
-//! With `full:N`, the disk is full from that step on.
+//! `UNHALT_FAULT=kill:N` ends the process at its Nth write step, and with `fail:N` that step finds
+//! the disk full.
 
 use std::io::{self, ErrorKind};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,11 +15,10 @@ pub fn step() -> io::Result<()> {
     }
     let Ok(fault) = std::env::var("UNHALT_FAULT") else { return Ok(()) };
     let step = STEPS.fetch_add(1, Ordering::Relaxed) + 1;
-    match fault.split_once(':').and_then(|(how, at)| Some((how, at.parse::<u64>().ok()?))) {
+    match fault.strip_suffix(&format!(":{step}")) {
         // As under SIGKILL, no destructor runs.
-        Some(("kill", at)) if step == at => std::process::exit(137),
-        Some(("fail", at)) if step == at => Err(io::Error::other("input/output error")),
-        Some(("full", at)) if step >= at => Err(ErrorKind::StorageFull.into()),
+        Some("kill") => std::process::exit(137),
+        Some("fail") => Err(ErrorKind::StorageFull.into()),
         _ => Ok(()),
     }
 }

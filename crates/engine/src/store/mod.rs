@@ -28,6 +28,7 @@ use unhalt_core::source::At;
 
 use crate::project::real;
 use crate::{Error, Machine, Project, Result, platform};
+pub(crate) use batch::is_temporary;
 pub use lock::Lock;
 pub use restore::{Action, FileChange, Restoration};
 pub use snapshot::{Snapshot, shown_path};
@@ -42,7 +43,9 @@ pub struct Store {
     dir: PathBuf,
     /// Paths below this folder are recorded relative to it, so that a project can be moved.
     base: PathBuf,
-    /// The worktree in which the command runs; `None` for the user's store.
+    /// The folder in which the command runs.
+    cwd: PathBuf,
+    /// The top of the worktree around it; `None` for the user's store.
     worktree: Option<PathBuf>,
     /// The folders in which it may change files.
     bounds: Vec<PathBuf>,
@@ -62,6 +65,7 @@ impl Store {
         Self {
             dir,
             base: base.to_owned(),
+            cwd: project.cwd.clone(),
             worktree: Some(project.root.clone()),
             bounds: project.worktrees.clone(),
             clock_shift: Timestamp::now().duration_until(machine.now()),
@@ -74,6 +78,7 @@ impl Store {
         Self {
             dir: machine.dirs.state.clone(),
             base: home.clone(),
+            cwd: machine.cwd.clone(),
             worktree: None,
             bounds: vec![home],
             clock_shift: Timestamp::now().duration_until(machine.now()),
@@ -81,7 +86,7 @@ impl Store {
     }
 
     /// Also lets it write at or below a path that the user named, never one that a file named.
-    /// Only the user's store can undo such a write.
+    /// A project's store can undo such a write only within its own folder.
     pub fn allowing(mut self, path: &Path) -> Self {
         self.bounds.extend(bounds::resolve(path));
         self

@@ -38,7 +38,7 @@ impl Store {
         let _ = self.prune_to(MAX_BYTES);
     }
 
-    pub(super) fn prune_to(&self, max_bytes: u64) -> Result<()> {
+    fn prune_to(&self, max_bytes: u64) -> Result<()> {
         let _lock = self.lock()?;
         let mut held = self.held::<Manifest>();
         held.extend(self.held::<Change>());
@@ -87,5 +87,31 @@ impl Store {
             Held { file, at, newer, is_pinned, packs }
         };
         self.records().map(describe).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use unhalt_core::{Edit, Environment};
+
+    use super::*;
+    use crate::Machine;
+
+    #[test]
+    fn the_oldest_records_go_when_the_store_is_too_large_but_never_the_newest() {
+        let home = tempfile::tempdir().unwrap();
+        let env = Environment { home: home.path().into(), ..Environment::default() };
+        let mut machine = Machine::new(env, Vec::new()).unwrap();
+        machine.cwd = home.path().into();
+        let store = Store::of_user(&machine);
+        for name in ["a", "b", "c"] {
+            let edit = Edit::Write { path: name.into(), was: None, text: name.repeat(100) };
+            store.apply("test", &[edit]).unwrap();
+        }
+        for (max_bytes, left) in [(300, &[3, 2, 1][..]), (250, &[3, 2]), (0, &[3])] {
+            store.prune_to(max_bytes).unwrap();
+            assert_eq!(store.numbers(Change::FOLDER, ".json"), left);
+            assert_eq!(store.numbers(PACKS, ""), left);
+        }
     }
 }

@@ -69,7 +69,7 @@ impl Store {
             }
             None => self.whole_folder(real(dir)),
         };
-        work.files.retain(|path, _| !path.file_name().is_some_and(is_temporary));
+
         work.limit(indexes)?;
         Ok(work)
     }
@@ -110,6 +110,7 @@ impl Store {
         {
             let inner = |path: &Path| path.strip_prefix(&work.top).unwrap_or(path).to_owned();
             match entry {
+                Ok(entry) if is_temporary(entry.file_name()) => {}
                 Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() => {
                     work.files.insert(inner(entry.path()), Staged::Untracked);
                 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use unhalt_core::source::At;
 use unhalt_core::text::excerpt;
 
+use super::bounds::lies_in;
 use super::change::{Change, Step, is_same};
 use super::content::Content;
 use super::restore::{FileChange, is_identical};
@@ -29,7 +30,7 @@ pub struct Undone {
     pub changes: Vec<FileChange>,
 }
 
-/// Reverts the newest change that was made in this worktree or for the whole user.
+/// Reverts the newest change that was made from this worktree, in the project or for the user.
 pub fn undo(machine: &Machine, project: &Project) -> Result<Undone> {
     let mut latest = Vec::new();
     for store in [Store::of_user(machine), Store::of(machine, project)] {
@@ -44,27 +45,21 @@ pub fn undo(machine: &Machine, project: &Project) -> Result<Undone> {
 }
 
 impl Store {
-    fn last_change(&self) -> Result<Option<(u64, Change)>> {
-        self.is_made()?;
-        for (number, change) in self.records::<Change>() {
-            let change = change?;
-            if change.worktree == self.here() {
-                return Ok(Some((number, change)));
-            }
-        }
-        Ok(None)
-    }
-
     /// The record goes last, so an undo that is cut off can be run again.
     fn undo(&self) -> Result<Undone> {
         let _lock = self.lock()?;
         let (number, change) = self.last_change()?.ok_or_else(nothing_to_undo)?;
         let label = excerpt(&change.label, 200);
         let mut indexes = Indexes::default();
-        let (mut files, mut index) = (Vec::new(), Vec::new());
+        let (mut files, mut index, mut documents) = (Vec::new(), Vec::new(), Vec::new());
         for step in &change.files {
             let path = self.undoable(&step.path)?;
-            files.extend(reversed(step, Content::read(&path).at(&path)?, &path, &label)?);
+            if self.is_document(&path) {
+                self.revert_document(&path, step)?;
+                documents.push(FileChange::of(&path, true, true));
+            } else {
+                files.extend(reversed(step, Content::read(&path).at(&path)?, &path, &label)?);
+            }
         }
         for step in &change.index {
             let path = self.undoable(&step.path)?;
@@ -82,24 +77,24 @@ impl Store {
         self.ensure_unchanged(&files)?;
         batch.commit()?;
         self.write_index(&index)?;
-        let paths =
-            change.files.iter().map(|step| self.absolute(&step.path)).chain(folders.clone());
-        let used: HashSet<PathBuf> =
-            paths.filter_map(|path| Some(path.parent()?.to_owned())).collect();
-        used.iter().for_each(|folder| batch::sweep(folder));
+        self.sweep_after(&change);
         for folder in folders.iter().filter(|folder| real(folder) == **folder) {
             // One that holds something by now stays.
             let _ = std::fs::remove_dir(folder);
         }
         batch::remove(&self.record_path::<Change>(number))?;
-        Ok(Undone { label, at: change.at, changes: self.summarize(&files, &index) })
+        Ok(Undone {
+            label,
+            at: change.at,
+            changes: [documents, self.summarize(&files, &index)].concat(),
+        })
     }
 
     /// A project's store could have come with the project, so its records are not trusted.
     fn undoable(&self, recorded: &Path) -> Result<PathBuf> {
         let path = self.absolute(recorded);
-        let is_document = path.parent() == Some(&real(&self.dir));
-        if self.worktree.is_none() || is_document || self.covers(&path) {
+
+        if self.worktree.is_none() || self.covers(&path) || lies_in(&real(&self.dir), &path) {
             return Ok(path);
         }
         Err(self.out_of_bounds(&path))
