@@ -37,9 +37,22 @@ pub fn create_link(target: &Path, path: &Path) -> io::Result<()> {
     return std::os::windows::fs::symlink_file(target, path);
 }
 
-/// Hands a file's data to the drive. On macOS it is safe there only after the next `sync_all` of
-/// any file, which is a hundred times slower.
-pub fn flush(file: &File) -> io::Result<()> {
+/// How many files to give to [`sync_together`] at most.
+pub const SYNCED_TOGETHER: usize = 64;
+
+/// Puts files safely on the disk. Asked all at once, a file system commits them together.
+pub fn sync_together(files: &[File]) -> io::Result<()> {
+    let Some((last, others)) = files.split_last() else { return Ok(()) };
+    std::thread::scope(|scope| {
+        let flushes: Vec<_> = others.iter().map(|file| scope.spawn(|| flush(file))).collect();
+        flushes.into_iter().try_for_each(|flush| flush.join().expect("a flush never panics"))
+    })?;
+    last.sync_all()
+}
+
+/// On macOS this only hands the data to the drive, where the next `sync_all` of any file makes it
+/// safe. That call is far slower.
+fn flush(file: &File) -> io::Result<()> {
     #[cfg(unix)]
     return Ok(rustix::fs::fsync(file)?);
     #[cfg(windows)]
@@ -47,15 +60,13 @@ pub fn flush(file: &File) -> io::Result<()> {
 }
 
 /// Makes the names in these folders last. Windows has no call for it.
-pub fn sync_folders<'a>(folders: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+pub fn sync_folders(folders: &[&Path]) -> io::Result<()> {
     if cfg!(windows) {
         return Ok(());
     }
-    let mut last = None;
-    for folder in folders {
-        flush(last.insert(File::open(folder)?))?;
-    }
-    last.map_or(Ok(()), |folder| folder.sync_all())
+    folders.chunks(SYNCED_TOGETHER).try_for_each(|folders| {
+        sync_together(&folders.iter().map(File::open).collect::<io::Result<Vec<_>>>()?)
+    })
 }
 
 /// A path as git prints it, or as a link holds it.

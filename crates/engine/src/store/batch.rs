@@ -15,22 +15,19 @@ use super::content::Kind;
 use super::fault;
 use crate::{Error, Result, platform};
 
-/// How many files are flushed at once. A file system then commits them together.
-const FLUSHED_TOGETHER: usize = 64;
-
 /// Changes that are all made ready, which is what takes space, before any takes effect.
 #[derive(Default)]
 pub struct Batch {
     renames: Vec<(TempPath, PathBuf)>,
     removals: BTreeSet<PathBuf>,
     new_folders: Vec<PathBuf>,
-    unflushed: Vec<(File, PathBuf)>,
+    unflushed: Vec<File>,
     swept: BTreeSet<PathBuf>,
 }
 
 impl Batch {
     pub fn put(&mut self, path: &Path, kind: Kind, bytes: &[u8]) -> Result<()> {
-        if self.unflushed.len() == FLUSHED_TOGETHER {
+        if self.unflushed.len() == platform::SYNCED_TOGETHER {
             self.flush()?;
         }
         let temporary = attempt(path, || self.temporary_for(path))?;
@@ -42,7 +39,7 @@ impl Batch {
             Kind::File(mode) => {
                 let mut file = attempt(path, || platform::create_new(&temporary, mode))?;
                 attempt(path, || file.write_all(bytes))?;
-                self.unflushed.push((file, path.to_owned()));
+                self.unflushed.push(file);
             }
         }
         self.renames.push((temporary, path.to_owned()));
@@ -60,15 +57,10 @@ impl Batch {
     /// Puts all content so far safely on the disk.
     pub fn flush(&mut self) -> Result<()> {
         let files = std::mem::take(&mut self.unflushed);
-        let Some(((last, last_path), others)) = files.split_last() else { return Ok(()) };
-        std::thread::scope(|scope| {
-            let flushes: Vec<_> = others
-                .iter()
-                .map(|(file, path)| scope.spawn(move || attempt(path, || platform::flush(file))))
-                .collect();
-            flushes.into_iter().try_for_each(|flush| flush.join().expect("a flush never panics"))
-        })?;
-        attempt(last_path, || last.sync_all())
+        match self.renames.last().filter(|_| !files.is_empty()) {
+            Some((_, path)) => attempt(path, || platform::sync_together(&files)),
+            None => Ok(()),
+        }
     }
 
     pub fn commit(mut self) -> Result<()> {
@@ -91,7 +83,7 @@ impl Batch {
         }
         let Some(first) = changed.first() else { return Ok(()) };
         let folders = changed.iter().map(PathBuf::as_path).filter(|folder| folder.is_dir());
-        attempt(first, || platform::sync_folders(folders))
+        attempt(first, || platform::sync_folders(&folders.collect::<Vec<_>>()))
     }
 
     /// A name in the nearest folder that exists and stays, and so on the same file system.

@@ -42,7 +42,7 @@ impl Store {
         file.lock().at(&path)?;
         if !self.is_made()? {
             write_private(&self.dir.join("format"), format!("{FORMAT}\n").as_bytes())?;
-            platform::sync_folders(self.dir.parent().into_iter()).at(&self.dir)?;
+            platform::sync_folders(self.dir.parent().as_slice()).at(&self.dir)?;
         }
         HELD.with_borrow_mut(|held| held.insert(self.dir.clone(), Rc::downgrade(&file)));
         Ok(Lock { _file: file })
