@@ -59,6 +59,7 @@ fn the_log_of_a_living_database_is_read_and_left_alone() {
 
     assert_eq!(states(&world), ["opencode:ses_here interrupted"]);
     assert_eq!(world.json(&["show", "ses_here"])["last_request"], "Add rates");
+    assert_eq!(world.json(&["status", "--all"])["runs"].as_array().unwrap().len(), 2);
     assert!(bytes() == before);
 
     let reply =

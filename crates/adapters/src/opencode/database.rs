@@ -37,16 +37,17 @@ impl Tables<'_> {
 }
 
 impl Store for Tables<'_> {
-    fn sessions(&self, project: &str, directory: &str) -> Result<Vec<Session>> {
-        let sql = "SELECT id, parent_id, title, version, revert,
+    fn sessions(&self, project: &str, directory: Option<&str>) -> Result<Vec<Session>> {
+        let sql = "SELECT id, parent_id, directory, title, version, revert,
                           time_created, time_updated, time_archived
-                   FROM session WHERE project_id = ? AND directory = ?";
-        let session = |row: [Value; 8]| {
-            let [id, parent_id, title, version, revert, created, updated, archived] = row;
+                   FROM session WHERE project_id = ?1 AND (?2 = '' OR directory = ?2)";
+        let session = |row: [Value; 9]| {
+            let [id, parent_id, directory, title, version, revert, created, updated, archived] =
+                row;
             Session {
                 id: text(id),
                 parent_id: parent_id.as_str().map(Into::into),
-                directory: directory.into(),
+                directory: text(directory),
                 title: text(title),
                 version: text(version),
                 revert: json(&revert),
@@ -58,7 +59,11 @@ impl Store for Tables<'_> {
                 },
             }
         };
-        Ok(self.rows(sql, &[project, directory])?.into_iter().map(session).collect())
+        Ok(self
+            .rows(sql, &[project, directory.unwrap_or_default()])?
+            .into_iter()
+            .map(session)
+            .collect())
     }
 
     fn message_ids(&self, session: &str) -> Result<Vec<String>> {

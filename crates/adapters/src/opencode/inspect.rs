@@ -11,7 +11,7 @@ use unhalt_core::{
 
 use super::model::{Message, Part, PatchedFile, SHELL, Session, Status, ToolState, written_text};
 use super::store::{Selection, Store, databases};
-use super::summary::Folder;
+use super::summary::Family;
 use super::{Notes, PLAN_AGENT, legacy};
 use crate::session::ledger::{Effect, Ledger};
 
@@ -38,18 +38,18 @@ pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
     let notes = Notes::of(run);
     let path = if notes.legacy { legacy::root_of(&run.path) } else { &run.path };
     let store = Selection { legacy: notes.legacy, ..Selection::default() }.open(cx.source, path)?;
-    let sessions = store.sessions(&notes.project, &notes.directory)?;
+    let sessions = store.sessions(&notes.project, Some(&notes.directory))?;
     let gone = || Problem::new(&run.path, "the session has just been deleted");
     let session = sessions.iter().find(|session| session.id == run.native_id).ok_or_else(gone)?;
-    let folder = Folder::new(cx.source, &*store, &sessions);
+    let family = Family::new(cx.source, &*store, &sessions);
 
     let mut replay = Replay::of(&*store, session, path)?;
-    replay.adopt_subagents(&folder, session, path)?;
+    replay.adopt_subagents(&family, session, path)?;
     let mut detail = replay.ledger.finish();
     detail.plan = store.plan(&session.id)?;
     // The agent is all that is recorded: other rules come from the configuration, or from `--auto`.
     detail.permissions = (notes.agent.as_deref() == Some(PLAN_AGENT))
-        .then(|| Permissions { access: Access::ReadOnly, native: notes.agent });
+        .then_some(Permissions { access: Access::ReadOnly, native: notes.agent });
     if notes.legacy && !databases(cx).is_empty() {
         let reason = "It lies in OpenCode's old files, which the release now in use does not read.";
         detail.cannot_continue = Some(reason.into());
@@ -143,17 +143,17 @@ impl Replay {
         }
     }
 
-    fn adopt_subagents(&mut self, folder: &Folder, parent: &Session, path: &Path) -> Result<()> {
-        let descendants = folder.descendants(parent);
-        let turn_start = folder.turn_start(parent, &folder.tail(parent)?)?;
+    fn adopt_subagents(&mut self, family: &Family, parent: &Session, path: &Path) -> Result<()> {
+        let descendants = family.descendants(parent);
+        let turn_start = family.turn_start(parent, &family.tail(parent)?)?;
         for session in descendants {
-            let Self { ledger, tasks } = Self::of(folder.store, session, path)?;
+            let Self { ledger, tasks } = Self::of(family.store, session, path)?;
             self.tasks.extend(tasks);
             let (call, seen) = self.tasks.remove(&session.id).unwrap_or_default();
-            let tail = folder.tail(session)?;
+            let tail = family.tail(session)?;
             let child = Child {
                 id: session.id.clone(),
-                task: folder.first_prompt(session, &folder.store.history(session)?)?.or(seen.task),
+                task: family.first_prompt(session, &family.store.history(session)?)?.or(seen.task),
                 title: seen.title.or_else(|| keep(&session.title)),
                 kind: seen.kind.or(tail.agent),
                 state: tail.ending.state,

@@ -48,12 +48,14 @@ impl Files<'_> {
 }
 
 impl Store for Files<'_> {
-    fn sessions(&self, project: &str, directory: &str) -> Result<Vec<Session>> {
+    fn sessions(&self, project: &str, directory: Option<&str>) -> Result<Vec<Session>> {
         let sessions = self.session_files_of(project).into_iter().filter_map(|file| {
             // The id leads to other files, so it is taken from a name and not from a text.
             Some(Session { id: file.id, ..self.source.json(&file.path).ok()? })
         });
-        Ok(sessions.filter(|session| session.directory == directory).collect())
+        Ok(sessions
+            .filter(|session| directory.is_none_or(|wanted| session.directory == wanted))
+            .collect())
     }
 
     fn message_ids(&self, session: &str) -> Result<Vec<String>> {

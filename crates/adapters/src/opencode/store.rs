@@ -13,8 +13,8 @@ use crate::session::{owner, plan};
 
 /// A record that does not parse is a `None`, and costs nothing else.
 pub trait Store {
-    /// A project's sessions that started in `directory`, sub-agents included.
-    fn sessions(&self, project: &str, directory: &str) -> Result<Vec<Session>>;
+    /// A project's sessions that started in `directory`, or all of them; sub-agents included.
+    fn sessions(&self, project: &str, directory: Option<&str>) -> Result<Vec<Session>>;
 
     /// Oldest first.
     fn message_ids(&self, session: &str) -> Result<Vec<String>>;
@@ -45,11 +45,11 @@ impl dyn Store + '_ {
     }
 }
 
-/// A location's `part`: the sessions of one folder.
+/// A location's `part`: the sessions of one project, or of one of its folders.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Selection {
     pub project: String,
-    pub directory: String,
+    pub directory: Option<String>,
     /// The path is the old `storage` folder, not a database.
     pub legacy: bool,
     /// Only the sessions whose id holds this text.
@@ -97,8 +97,15 @@ pub fn discover(cx: &Context, scope: &Scope) -> Vec<Location> {
         Want::Live => ("", owner::active_since(cx).as_millisecond()),
     };
     let selection = |project, directory: String, legacy| {
-        let covered = scope.covers(&cx.source.real_path(Path::new(&directory)));
-        covered.then(|| Selection { project, directory, legacy, id: id.into() })
+        // No index leads to a folder, so a project's sessions are sifted once for each.
+        let directory = scope.roots.is_some().then_some(directory);
+        let covered = |dir: &String| scope.covers(&cx.source.real_path(Path::new(dir)));
+        directory.as_ref().is_none_or(covered).then(|| Selection {
+            project,
+            directory,
+            legacy,
+            id: id.into(),
+        })
     };
     let old = Files { source: cx.source, root: data_dir(cx).join("storage") };
     let old_sessions = old.session_files();
@@ -113,9 +120,11 @@ pub fn discover(cx: &Context, scope: &Scope) -> Vec<Location> {
         });
         match found {
             Ok(folders) => {
-                let selections =
-                    folders.into_iter().filter_map(|(project, dir)| selection(project, dir, false));
-                locations.extend(selections.map(|selection| selection.at(&path)));
+                let selections: BTreeSet<Selection> = folders
+                    .into_iter()
+                    .filter_map(|(project, dir)| selection(project, dir, false))
+                    .collect();
+                locations.extend(selections.iter().map(|selection| selection.at(&path)));
             }
             // Summarizing it meets the same fault, which then hides no other store.
             Err(_) => locations.push(Selection::default().at(&path)),

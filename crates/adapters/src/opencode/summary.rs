@@ -1,4 +1,4 @@
-//! The summaries of one folder's sessions.
+//! The summaries of the sessions that are read together.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ use super::store::{Selection, Store};
 use super::{MARKER, NAME, Notes, PROGRAM, legacy};
 use crate::session::{brief, owner, plan};
 
-/// The sessions of one folder, which are the only ones that can be each other's forks or children.
-pub struct Folder<'a> {
+/// Sessions among which all their forks and sub-agents are, since those share a folder.
+pub struct Family<'a> {
     pub source: &'a dyn Source,
     pub store: &'a dyn Store,
     children: HashMap<&'a str, Vec<&'a Session>>,
@@ -24,8 +24,8 @@ pub struct Folder<'a> {
 
 pub fn summarize(source: &dyn Source, path: &Path, selection: &Selection) -> Result<Vec<Summary>> {
     let store = selection.open(source, path)?;
-    let sessions = store.sessions(&selection.project, &selection.directory)?;
-    let folder = Folder::new(source, &*store, &sessions);
+    let sessions = store.sessions(&selection.project, selection.directory.as_deref())?;
+    let family = Family::new(source, &*store, &sessions);
     let wanted = |session: &&Session| {
         session.parent_id.is_none()
             && session.id.contains(&selection.id)
@@ -37,11 +37,11 @@ pub fn summarize(source: &dyn Source, path: &Path, selection: &Selection) -> Res
     };
     let summaries = sessions.iter().filter(wanted);
     summaries
-        .filter_map(|session| folder.summary(session, file_of(session), selection).transpose())
+        .filter_map(|session| family.summary(session, file_of(session), selection).transpose())
         .collect()
 }
 
-impl<'a> Folder<'a> {
+impl<'a> Family<'a> {
     pub fn new(source: &'a dyn Source, store: &'a dyn Store, sessions: &'a [Session]) -> Self {
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
         for session in sessions {
