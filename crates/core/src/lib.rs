@@ -3,6 +3,7 @@
 //! This crate does no I/O, reads no clock and names no harness, so it builds for `wasm32`.
 
 pub mod adapter;
+pub mod conformance;
 pub mod detail;
 pub mod facts;
 pub mod jsonl;
@@ -59,3 +60,13 @@ macro_rules! words {
     };
 }
 pub(crate) use words;
+
+/// Returns the formatted reason as an error unless a condition holds.
+#[macro_export]
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err(format!($($message)+));
+        }
+    };
+}

@@ -76,5 +76,8 @@ pub struct RecordedPid {
     pub domain: Option<String>,
     /// Text that its command line must hold.
     pub command_has: Option<String>,
+    /// The program that it must be a process of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
     pub activity: Activity,
 }

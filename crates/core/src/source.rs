@@ -114,6 +114,12 @@ impl Read for Span<'_> {
 pub trait Database {
     /// Each row's columns, as JSON nulls, numbers and strings.
     fn query(&self, sql: &str, parameters: &[&str]) -> Result<Vec<Vec<serde_json::Value>>>;
+
+    /// Prepares for a stranger's SQL: from now on a query fails unless it only reads this
+    /// database, ends by `deadline` and finds at most `max_bytes`.
+    fn confine(&mut self, _deadline: std::time::Instant, _max_bytes: usize) -> Result<()> {
+        Err(Problem::new("", "this database cannot be confined"))
+    }
 }
 
 pub trait Source: Sync {
@@ -145,6 +151,9 @@ pub trait Source: Sync {
     fn zone(&self, name: Option<&str>) -> Option<TimeZone> {
         name.is_none().then_some(TimeZone::UTC)
     }
+
+    /// Tells the user of a problem that a call goes on in spite of.
+    fn report(&self, _problem: Problem) {}
 }
 
 impl dyn Source + '_ {

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Result, Source, Summary};
@@ -14,11 +16,12 @@ pub fn native_id(source: &dyn Source, name: &str, path: &Path) -> String {
 }
 
 /// The text of a state file, which may also have come from standard input.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StateFile {
     pub path: PathBuf,
     /// The folder in which its work is done.
     pub dir: PathBuf,
+    #[schemars(with = "String")]
     pub modified: Timestamp,
     /// With no byte order mark, and with LF line ends.
     pub text: String,

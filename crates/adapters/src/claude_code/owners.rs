@@ -40,6 +40,7 @@ impl Registration {
             recorded_at: self.started_at.and_then(|time| Timestamp::from_millisecond(time).ok()),
             domain: self.pid_domain.clone().filter(|_| !elsewhere),
             command_has: None,
+            program: None,
             activity: match self.status.as_deref() {
                 Some("busy") => Activity::Busy,
                 Some("idle" | "waiting" | "shell") => Activity::Idle,

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use unhalt_core::source::Database;
-use unhalt_core::{Entry as DirEntry, Location, ReadAt, Result, Source, Stat, Summary};
+use unhalt_core::{Entry as DirEntry, Location, Problem, ReadAt, Result, Source, Stat, Summary};
 
 use crate::platform;
 
@@ -178,5 +178,11 @@ impl Source for Recorder<'_> {
     fn zone(&self, name: Option<&str>) -> Option<TimeZone> {
         self.seen.lock().expect("no panic while it is held").local_zone |= name.is_none();
         self.source.zone(name)
+    }
+
+    fn report(&self, problem: Problem) {
+        // A kept summary would not report it again.
+        self.seen.lock().expect("no panic while it is held").last_change = i64::MAX;
+        self.source.report(problem);
     }
 }

@@ -20,7 +20,7 @@ pub struct Disk {
 }
 
 impl Disk {
-    /// The folders that could not be listed since the last call.
+    /// What was reported since the last call, such as folders that could not be listed.
     pub fn take_problems(&self) -> Vec<Problem> {
         std::mem::take(&mut self.unreadable.lock().expect("no panic while it is held"))
     }
@@ -32,10 +32,7 @@ impl Source for Disk {
             Ok(entries) => entries,
             Err(error) => {
                 if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
-                    self.unreadable
-                        .lock()
-                        .expect("no panic while it is held")
-                        .push(Problem::new(dir, explain(error)));
+                    self.report(Problem::new(dir, explain(error)));
                 }
                 return Vec::new();
             }
@@ -75,6 +72,10 @@ impl Source for Disk {
 
     fn zone(&self, name: Option<&str>) -> Option<TimeZone> {
         name.map_or_else(|| Some(TimeZone::system()), |name| TimeZone::get(name).ok())
+    }
+
+    fn report(&self, problem: Problem) {
+        self.unreadable.lock().expect("no panic while it is held").push(problem);
     }
 }
 

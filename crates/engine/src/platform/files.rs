@@ -29,6 +29,15 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     builder.recursive(true).create(dir)
 }
 
+/// Whether a file or folder belongs to this user and is closed to all others. On Windows, the
+/// user's own folders are taken to be.
+pub fn is_private(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o077 == 0;
+    #[cfg(windows)]
+    return true;
+}
+
 /// The inode, and the time of the last change to it in nanoseconds, which no program can set back.
 pub fn inode_and_change_time(metadata: &Metadata) -> (u64, i64) {
     #[cfg(unix)]

@@ -29,6 +29,7 @@ use unhalt_core::source::At;
 use crate::project::real;
 use crate::{Error, Machine, Project, Result, platform};
 pub(crate) use batch::is_temporary;
+pub use bounds::resolve;
 pub use lock::Lock;
 pub use restore::{Action, FileChange, Restoration};
 pub use snapshot::{Snapshot, shown_path};

@@ -1,0 +1,168 @@
+//! One function for each rule.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use jiff::SignedDuration;
+
+use super::overlay::Overlay;
+use super::{PROJECT, Sample};
+use crate::facts::Facts;
+use crate::launch::is_plain_id;
+use crate::{
+    Adapter, Code, Kind, Progress, Request, Result, Run, Scope, State, StepStatus, Via, Want,
+    judge, require,
+};
+
+/// How many places a file is cut at: each once at a line's end and once wherever it falls.
+const CUTS: usize = 12;
+
+/// The error says how the rule was broken.
+pub type Kept = std::result::Result<(), String>;
+
+pub struct Trial<'a> {
+    pub adapter: &'a dyn Adapter,
+    pub sample: &'a Sample<'a>,
+    /// The sample's runs, and the files that were opened to read them.
+    pub runs: &'a [Run],
+    pub files: BTreeSet<PathBuf>,
+}
+
+impl Trial<'_> {
+    pub fn stable_ids(&self) -> Kept {
+        let first = ids(self.runs);
+        require!(first.len() == self.runs.len(), "two runs have the same id");
+        let now = self.sample.now + SignedDuration::from_hours(24 * 365 * 60);
+        let later = Sample { now, ..self.sample.clone() }.read(self.adapter).map_err(describe)?;
+        require!(ids(&later) == first, "a later reading gives {:?}, not {first:?}", ids(&later));
+        for id in first {
+            require!(is_plain_id(id), "`{id}` is not made of letters, digits, `-`, `_` and `.`");
+            let scope = Scope { want: Want::Id(id.into()), ..self.sample.scope.clone() };
+            let found = Sample { scope, ..self.sample.clone() }.read(self.adapter);
+            require!(ids(&found.map_err(describe)?).contains(id), "`{id}` is not found by its id");
+        }
+        Ok(())
+    }
+
+    pub fn cut_files(&self) -> Kept {
+        for path in &self.files {
+            let bytes = self.sample.source.bytes(path).map_err(describe)?;
+            for cut in cuts(&bytes) {
+                let kept = match self.read_with(path, &bytes[..cut]) {
+                    Ok(runs) => runs.iter().try_for_each(sound),
+                    Err(problem) if Path::new(&problem.path) == path => Ok(()),
+                    Err(problem) => Err(format!("the problem does not name it: {problem}")),
+                };
+                kept.map_err(|why| format!("with {} cut to {cut} bytes, {why}", path.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn encodings(&self) -> Kept {
+        let gist = |run: &Run| {
+            let Run { summary, detail } = run.clone();
+            (summary.native_id, summary.ending, summary.objective, detail.plan, detail.in_flight)
+        };
+        for path in &self.files {
+            let Ok(Some(text)) = self.sample.source.exact_text(path) else { continue };
+            let saved = format!("\u{feff}{}", crate::text::normalize(&text).replace('\n', "\r\n"));
+            let runs = self.read_with(path, saved.as_bytes()).map_err(describe)?;
+            let same = runs.iter().map(gist).eq(self.runs.iter().map(gist));
+            require!(same, "{} reads differently with them", path.display());
+        }
+        Ok(())
+    }
+
+    pub fn resumes(&self) -> Kept {
+        for run in self.runs.iter().filter(|run| run.summary.ending.state.is_resumable()) {
+            let request = Request {
+                dir: run.summary.dir.clone(),
+                brief_file: self.sample.env.home.join("brief.md"),
+                new_session_id: "00000000-0000-4000-8000-000000000000".into(),
+                ..Request::default()
+            };
+            let resumption = self.adapter.resume(&self.sample.context(), run, &request);
+            if let Via::Command(launch) = resumption.map_err(describe)?.via {
+                require!(!launch.argv.is_empty(), "`{}` has no program", run.summary.native_id);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn round_trip(&self) -> Kept {
+        let info = self.adapter.info();
+        for run in self.runs.iter().filter(|_| info.kind == Kind::StateFile) {
+            let report = judge::report(&info.name, run, &Facts::default());
+            let written = self.adapter.write(&self.sample.context(), &report).map_err(describe)?;
+            // Output that has no place in a project is not read back.
+            let Some(written) = written.filter(|file| file.path.file_name().is_some()) else {
+                continue;
+            };
+            let path = self.sample.env.home.join(PROJECT).join(&written.path);
+            let runs = self.read_with(&path, written.text.as_bytes()).map_err(describe)?;
+            let Some(back) = runs.iter().find(|run| run.summary.path == path) else {
+                return Err(format!("the written {} holds no run", written.path.display()));
+            };
+            let back = judge::report(&info.name, back, &Facts::default());
+            let (objective, plan) = (&back.listing.objective, &back.plan);
+            require!(*objective == report.listing.objective, "the objective became {objective:?}");
+            let lost_plan = written.lost.iter().any(|lost| lost.contains("plan"));
+            let has_plan = !report.plan.is_empty() && !lost_plan;
+            require!(!has_plan || *plan == report.plan, "the plan became {plan:?}");
+        }
+        Ok(())
+    }
+
+    fn read_with(&self, path: &Path, content: &[u8]) -> Result<Vec<Run>> {
+        let source = Overlay::replacing(self.sample.source, path, content);
+        self.sample.with_source(&source).read(self.adapter)
+    }
+}
+
+/// Whether a run's summary and detail make sense, alone and together.
+pub fn sound(Run { summary, detail }: &Run) -> Kept {
+    let (id, state) = (&summary.native_id, summary.ending.state);
+    require!(
+        !matches!(state, State::Running | State::Stalled),
+        "`{id}` is {state}, which only its signs of life can show"
+    );
+    require!(
+        summary.ending.cause.is_some() == (state == State::Interrupted),
+        "`{id}` is {state}, and a run has a cause exactly if it is interrupted"
+    );
+    require!(
+        detail.checks.iter().all(|check| matches!(check.code, Code::NeedsApproval | Code::Damaged)),
+        "`{id}` raises a check other than needs_approval and damaged"
+    );
+    // A loop counts iterations, not steps.
+    if let (Some(listed), Some(planned), None) =
+        (summary.progress, Progress::of(&detail.plan), detail.budget)
+    {
+        require!(
+            listed == planned,
+            "`{id}` is listed with {listed:?}, but its plan has {planned:?}"
+        );
+    }
+    // Only a session's task list may lie too far back for its summary to see.
+    let left = detail.plan.iter().any(|step| step.status != StepStatus::Done);
+    require!(
+        state != State::Finished || !left || detail.last_request.is_some(),
+        "`{id}` is finished, but its plan has steps left"
+    );
+    Ok(())
+}
+
+fn cuts(bytes: &[u8]) -> BTreeSet<usize> {
+    let line_start = |cut| memchr::memrchr(b'\n', &bytes[..cut]).map_or(0, |end| end + 1);
+    let spread = (0..CUTS).map(|step| bytes.len() * step / CUTS);
+    spread.chain(bytes.len().checked_sub(1)).flat_map(|cut| [cut, line_start(cut)]).collect()
+}
+
+fn ids(runs: &[Run]) -> BTreeSet<&str> {
+    runs.iter().map(|run| &*run.summary.native_id).collect()
+}
+
+fn describe(problem: crate::Problem) -> String {
+    problem.to_string()
+}
