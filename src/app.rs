@@ -24,6 +24,8 @@ impl App {
     pub fn new(global: Global) -> Result<Self> {
         let env = machine::environment()?;
         let adapters = unhalt_adapters::built_in();
+        #[cfg(feature = "plugins")]
+        let adapters = crate::plugins::added_to(adapters, &env);
         Self::on(Machine::new(env, adapters)?, global)
     }
 

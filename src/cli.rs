@@ -54,6 +54,8 @@ enum Command {
     Snapshots(snapshots::Args),
     Restore(restore::Args),
     Undo(undo::Args),
+    #[cfg(feature = "plugins")]
+    Plugin(plugin::Args),
     Save(save::Args),
     Verify(verify::Args),
     Convert(convert::Args),
@@ -77,6 +79,8 @@ impl Cli {
             Command::Snapshots(args) => snapshots::run(app, args),
             Command::Restore(args) => restore::run(app, args),
             Command::Undo(args) => undo::run(app, args),
+            #[cfg(feature = "plugins")]
+            Command::Plugin(args) => plugin::run(app, args),
             Command::Save(args) => save::run(app, args),
             Command::Verify(args) => return verify::run(app, args),
             Command::Convert(args) => convert::run(app, args),

@@ -3,6 +3,8 @@
 mod app;
 mod cli;
 mod commands;
+#[cfg(feature = "plugins")]
+mod plugins;
 mod terminal;
 mod views;
 

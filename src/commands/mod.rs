@@ -5,6 +5,8 @@ pub mod convert;
 pub mod demo;
 pub mod dismiss;
 pub mod optim_plans;
+#[cfg(feature = "plugins")]
+pub mod plugin;
 pub mod ralph;
 pub mod reap;
 pub mod restore;

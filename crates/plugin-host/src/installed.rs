@@ -1,0 +1,135 @@
+//! The plugins that the user has added. `NAME.toml` records what was granted and to which
+//! component, and `NAME.HASH.wasm` is that component. Replacing the record is the whole update.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use unhalt_core::source::At;
+use unhalt_core::{Info, Problem, Result, require};
+use unhalt_engine::machine::Dirs;
+use unhalt_engine::platform;
+
+use crate::cache::Cache;
+use crate::manifest::describe;
+use crate::plugin::Origin;
+use crate::{Manifest, Package, Plugin};
+
+#[derive(Serialize, Deserialize)]
+struct Record<M> {
+    blake3: String,
+    manifest: M,
+}
+
+/// The component that the user agreed to.
+pub(crate) struct Pin {
+    pub record: PathBuf,
+    pub hash: String,
+}
+
+impl Pin {
+    fn component(&self) -> PathBuf {
+        self.record.with_extension(format!("{:.16}.wasm", self.hash))
+    }
+
+    /// The error completes the sentence "The plugin ...".
+    pub fn read(&self) -> Result<Vec<u8>, String> {
+        let wasm = fs::read(self.component()).map_err(|error| format!("is unreadable: {error}"))?;
+        require!(hash(&wasm) == self.hash, "has changed since it was added");
+        Ok(wasm)
+    }
+}
+
+pub(crate) fn hash(wasm: &[u8]) -> String {
+    blake3::hash(wasm).to_string()
+}
+
+pub struct Installed {
+    dir: PathBuf,
+    cache_dir: PathBuf,
+}
+
+impl Installed {
+    pub fn of(dirs: &Dirs) -> Self {
+        Self { dir: dirs.config.join("plugins"), cache_dir: dirs.cache.clone() }
+    }
+
+    /// Each plugin by its name, or why it cannot be used. `others` are the adapters before them.
+    pub fn plugins(&self, mut others: Vec<Info>) -> Vec<(String, Result<Plugin>)> {
+        let mut records = self.files();
+        records.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+        records.sort();
+        let load = |record: PathBuf| {
+            let name = owner(&record).to_owned();
+            let plugin = self.load(&record, &others).map_err(|why| {
+                Problem::new(
+                    &record,
+                    format!("{why}; add it again, or run `unhalt plugin remove {name}`"),
+                )
+            });
+            others.extend(plugin.iter().map(|plugin| plugin.manifest.info()));
+            (name, plugin)
+        };
+        records.into_iter().map(load).collect()
+    }
+
+    fn load(&self, path: &Path, others: &[Info]) -> Result<Plugin, String> {
+        let text = fs::read_to_string(path).map_err(|error| error.to_string())?;
+        let record: Record<toml::Table> =
+            toml::from_str(&text).map_err(|error| describe(&error, &text))?;
+        let manifest = Manifest::from_table(record.manifest)?;
+        manifest.check_against(others)?;
+        require!(owner(path) == manifest.name, "it holds the plugin `{}`", manifest.name);
+        let pin = Pin { record: path.into(), hash: record.blake3 };
+        Ok(Plugin::new(manifest, Origin::Installed(pin), &self.cache_dir))
+    }
+
+    pub fn add(&self, package: &Package) -> Result<()> {
+        if self.dir.is_relative() {
+            return Err(Problem::new(&self.dir, "a relative path; make XDG_CONFIG_HOME absolute"));
+        }
+        let name = &package.manifest.name;
+        let pin = Pin { record: self.dir.join(format!("{name}.toml")), hash: hash(&package.wasm) };
+        let record = Record { blake3: pin.hash.clone(), manifest: &package.manifest };
+        let kept = [pin.component(), pin.record];
+        platform::create_private_dir(&self.dir).at(&self.dir)?;
+        self.replace(&kept[0], &package.wasm).at(&kept[0])?;
+        self.replace(&kept[1], toml::to_string(&record).at(&kept[1])?.as_bytes()).at(&kept[1])?;
+        self.remove_files(name, &kept).map(drop)
+    }
+
+    /// Whether there was anything of that name.
+    pub fn remove(&self, name: &str) -> Result<bool> {
+        let found = self.remove_files(name, &[])?;
+        if found {
+            Cache::within(&self.cache_dir).forget(name);
+        }
+        Ok(found)
+    }
+
+    fn remove_files(&self, name: &str, kept: &[PathBuf]) -> Result<bool> {
+        let mut files = self.files();
+        files.retain(|path| owner(path) == name && !kept.contains(path));
+        files.iter().try_for_each(|path| fs::remove_file(path).at(path))?;
+        Ok(!files.is_empty())
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        // A relative folder would lie in the project, which is trusted with no plugin.
+        let entries = fs::read_dir(&self.dir).into_iter().filter(|_| self.dir.is_absolute());
+        let entries = entries.flatten().flatten();
+        entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+    }
+
+    fn replace(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
+        file.write_all(content)?;
+        file.persist(path)?.sync_all()
+    }
+}
+
+/// The name of the plugin that a file belongs to.
+fn owner(path: &Path) -> &str {
+    path.file_prefix().and_then(|name| name.to_str()).unwrap_or_default()
+}

@@ -1,0 +1,97 @@
+//! GSD's Markdown files. A model has a hand in them, so their front matter is read line by line:
+//! a YAML parser would refuse a whole file for one unquoted colon.
+
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use unhalt_plugin_sdk::{Timestamp, text};
+
+pub struct Document<'a> {
+    front_matter: &'a str,
+    body: &'a str,
+}
+
+impl<'a> Document<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let parts = text.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
+        let (front_matter, body) = parts.unwrap_or(("", text));
+        Self { front_matter, body }
+    }
+
+    /// The value of a key in the front matter, at any depth.
+    pub fn value(&self, key: &str) -> Option<String> {
+        let mut lines = self.front_matter.lines();
+        let value = lines.find_map(|line| {
+            let (name, value) = line.split_once(':')?;
+            (name.trim() == key).then_some(value.trim())
+        })?;
+        let unquoted =
+            |quote| value.strip_prefix(quote)?.rsplit_once(quote).map(|(inner, _)| inner);
+        if let Some(inner) = unquoted('"') {
+            text::keep(&inner.replace("\\\"", "\""))
+        } else if let Some(inner) = unquoted('\'') {
+            text::keep(&inner.replace("''", "'"))
+        } else if matches!(value, ">" | ">-" | "|" | "|-") {
+            let block = lines.take_while(|line| line.starts_with(' ')).map(str::trim);
+            text::keep(&block.collect::<Vec<_>>().join(" "))
+        } else {
+            meaningful(value)
+        }
+    }
+
+    /// The text of the body's line `Label: text`, which may be a list item or in bold.
+    pub fn labelled(&self, label: &str) -> Option<String> {
+        self.body.lines().find_map(|line| {
+            let (name, value) = line.split_once(':')?;
+            let is_label = name.trim_matches(['-', '*', ' ']).eq_ignore_ascii_case(label);
+            is_label.then(|| meaningful(value.trim_start_matches('*')))?
+        })
+    }
+
+    /// The text between `<tag>` and `</tag>`.
+    pub fn tagged(&self, tag: &str) -> Option<String> {
+        let (_, rest) = self.body.split_once(&format!("<{tag}>"))?;
+        meaningful(rest.split(&format!("</{tag}>")).next()?)
+    }
+}
+
+fn meaningful(value: &str) -> Option<String> {
+    let is_nothing = |value: &String| {
+        ["null", "none", "none.", "~"].iter().any(|word| value.eq_ignore_ascii_case(word))
+    };
+    text::keep(value).filter(|value| !is_nothing(value))
+}
+
+/// A time with no zone is taken as UTC.
+pub fn time(text: &str) -> Option<Timestamp> {
+    text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn front_matter_is_read_however_it_is_quoted() {
+        let document = Document::new(
+            "---\na: Phase 2: search\nb: \"say \\\"x\\\"\"\nc: 'it''s'\nd: >-\n  two\n  lines\n\
+             e: null\nprogress:\n  f: 3\n---\ng: body",
+        );
+        let values = ["a", "b", "c", "d", "e", "f", "g"].map(|key| document.value(key));
+        let values = values.each_ref().map(|value| value.as_deref().unwrap_or("-"));
+        assert_eq!(values, ["Phase 2: search", "say \"x\"", "it's", "two lines", "-", "3", "-"]);
+    }
+
+    #[test]
+    fn a_label_may_be_bold_or_a_list_item() {
+        for line in ["Phase: 2", "**Phase:** 2", "- **phase**: 2"] {
+            assert_eq!(Document::new(line).labelled("Phase").as_deref(), Some("2"), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_time_may_lack_its_zone_or_its_clock() {
+        for text in ["2027-01-02T01:00:00+01:00", "2027-01-02 00:00:00", "2027-01-02"] {
+            assert_eq!(time(text), "2027-01-02T00:00:00Z".parse().ok(), "{text}");
+        }
+    }
+}

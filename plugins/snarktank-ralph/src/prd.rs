@@ -1,0 +1,75 @@
+//! `prd.json`. A model writes it, so a field of an unexpected type counts as missing.
+
+use serde_json::Value;
+use unhalt_plugin_sdk::{Problem, Result, StateFile, Step, StepStatus, jsonl, text};
+
+pub struct Prd {
+    pub objective: Option<String>,
+    pub branch: Option<String>,
+    pub stories: Vec<Story>,
+}
+
+pub struct Story {
+    pub id: Option<String>,
+    title: Option<String>,
+    priority: f64,
+    passes: bool,
+    /// Its description, notes and acceptance criteria.
+    pub details: String,
+}
+
+impl Prd {
+    /// `None` for a file of the same name that belongs to something else.
+    pub fn parse(file: &StateFile) -> Result<Option<Self>> {
+        let prd: Value = match jsonl::parse_document(file.text.as_bytes()) {
+            Ok(prd) => prd,
+            Err(error)
+                if file.text.contains("\"userStories\"") || file.text.contains("\"passes\"") =>
+            {
+                let message =
+                    format!("unreadable JSON ({error}); repair it, or restore it from git");
+                return Err(Problem::new(&file.path, message));
+            }
+            Err(_) => return Ok(None),
+        };
+        let lists = ["userStories", "stories"].into_iter().filter_map(|key| prd[key].as_array());
+        let mut lists = lists.filter(|list| list.iter().any(|story| story.get("passes").is_some()));
+        Ok(lists.next().map(|stories| Self {
+            objective: ["description", "title", "project"].iter().find_map(|key| words(&prd[key])),
+            branch: words(&prd["branchName"]),
+            stories: stories.iter().filter(|story| story.is_object()).map(Story::new).collect(),
+        }))
+    }
+
+    /// The open story of the lowest priority, and the earlier one in a tie.
+    pub fn next_story(&self) -> Option<&Story> {
+        let open = self.stories.iter().filter(|story| !story.passes);
+        open.min_by(|a, b| a.priority.total_cmp(&b.priority))
+    }
+}
+
+impl Story {
+    fn new(story: &Value) -> Self {
+        let criteria = story["acceptanceCriteria"].as_array().into_iter().flatten();
+        let criteria = criteria.filter_map(words).map(|criterion| format!("- {criterion}"));
+        let about = ["description", "notes"].iter().filter_map(|key| words(&story[key]));
+        Self {
+            id: words(&story["id"]),
+            title: words(&story["title"]),
+            priority: story["priority"].as_f64().unwrap_or(f64::INFINITY),
+            passes: story["passes"] == true,
+            details: about.chain(criteria).collect::<Vec<_>>().join("\n"),
+        }
+    }
+
+    pub fn step(&self) -> Step {
+        let names: Vec<&str> =
+            [&self.id, &self.title].into_iter().flatten().map(|s| &**s).collect();
+        let status = if self.passes { StepStatus::Done } else { StepStatus::Todo };
+        Step { step: names.join(": "), status }
+    }
+}
+
+fn words(value: &Value) -> Option<String> {
+    value.as_str().map_or_else(|| value.as_u64().map(|number| number.to_string()), text::keep)
+}
