@@ -13,6 +13,8 @@ mod optim_plans;
 mod orphans;
 mod ownership;
 mod packet;
+#[cfg(feature = "plugins")]
+mod plugins;
 mod ralph;
 mod ralph_loop;
 mod resume;

@@ -1,0 +1,8 @@
+//! The plugin command, the sandbox and the bundled plugins.
+
+mod answers;
+mod bundled;
+mod cache;
+mod command;
+mod sandbox;
+mod scripted;
