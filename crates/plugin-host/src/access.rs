@@ -54,9 +54,10 @@ impl Access {
         reaches.fold(Reach::Outside, Reach::max)
     }
 
-    /// Whether a path within some project is among the `write` globs.
-    pub fn may_write_in_project(&self, relative: &Path) -> bool {
-        self.write.iter().any(|glob| glob.reach("".as_ref(), relative) == Reach::Match)
+    /// How a path within any project relates to the `write` globs.
+    pub fn write_reach_in_project(&self, relative: &Path) -> Reach {
+        let reaches = self.write.iter().map(|glob| glob.reach("".as_ref(), relative));
+        reaches.fold(Reach::Outside, Reach::max)
     }
 }
 

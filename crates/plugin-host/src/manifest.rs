@@ -136,13 +136,11 @@ impl Manifest {
                 words.iter().map(|word| grant(&format!("pass to {program}"), word.clone())),
             );
         }
-        let marks = self.session_variable.iter();
-        grants.extend(marks.map(|name| grant("end processes marked by", name.clone())));
-        grants.extend(self.variables().map(|name| grant("unset in a launch", name.clone())));
+        grants.extend(self.variables().map(|name| grant("end processes marked by", name.clone())));
         grants
     }
 
-    fn variables(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &String> {
         self.session_variable.iter().chain(&self.inner_variables)
     }
 }

@@ -119,8 +119,12 @@ impl Vet<'_> {
     }
 
     pub fn written(&self, file: &Written) -> Vetted {
-        let is_granted = self.access.may_write_in_project(&file.path);
-        require!(is_granted, "tried to write {}, which is not granted", file.path.display());
+        let folders =
+            file.folders.iter().map(|name| (file.path.with_file_name(name), Reach::Towards));
+        for (path, needed) in folders.chain([(file.path.clone(), Reach::Match)]) {
+            let is_granted = self.access.write_reach_in_project(&path) >= needed;
+            require!(is_granted, "tried to write {}, which is not granted", path.display());
+        }
         Ok(())
     }
 
@@ -140,6 +144,11 @@ impl Vet<'_> {
                     "looked for {name}, which is not its session variable and the run's id"
                 );
                 Ok(())
+            }
+            Sign::Stray { program, variable, .. } => {
+                let is_own = self.manifest.variables().any(|own| own == variable);
+                require!(is_own, "looked for {variable}, which it does not declare");
+                self.program(program).map(drop)
             }
             Sign::Candidate { .. } | Sign::Untold => Ok(()),
         }

@@ -66,7 +66,7 @@ impl Adapter for Notes {
         let steps = run.plan.iter().skip(usize::from(self.breaks == Some(Rule::RoundTrip)));
         let lines = run.listing.objective.iter().chain(steps.map(|step| &step.step));
         let text = lines.map(|line| format!("{line}\n")).collect();
-        Ok(Some(Written { path: "notes".into(), text, lost: Vec::new() }))
+        Ok(Some(Written { path: "notes".into(), text, ..Written::default() }))
     }
 }
 
