@@ -1,12 +1,12 @@
 //! Plugins whose answers overreach.
 
 use std::os::unix::fs::symlink;
-use std::process::Child;
 
 use serde_json::{Value, json};
 
 use super::scripted::{Scripted, assert_costs_one_line, world};
-use crate::support::{World, assert_has, checks, wait_until};
+use crate::support::session::Spawned;
+use crate::support::{assert_has, checks, wait_until};
 
 fn command(argv: &[&str]) -> Value {
     json!({"via": {"command": {"argv": argv, "brief": "stdin"}}})
@@ -121,30 +121,11 @@ fn a_plugin_raises_only_an_adapters_checks() {
     assert_has(&world.unhalt(&["show", "probe:one"]).exits(1).stderr, &["not an adapter's"]);
 }
 
-struct Sleeper(Child);
-
-impl Sleeper {
-    fn start(world: &World) -> Self {
-        Self(world.command("sleep").arg("120").spawn().unwrap())
-    }
-
-    fn has_ended(&mut self) -> bool {
-        self.0.try_wait().unwrap().is_some()
-    }
-}
-
-impl Drop for Sleeper {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
 #[test]
 fn a_process_id_counts_only_for_a_declared_program() {
     let world = world();
-    let mut sleeper = Sleeper::start(&world);
-    let sign = json!([{"pid": {"pid": sleeper.0.id(), "recorded_at": "2999-01-01T00:00:00Z"}}]);
+    let mut sleeper = Spawned::of(world.command("sleep").arg("120"));
+    let sign = json!([{"pid": {"pid": sleeper.pid(), "recorded_at": "2999-01-01T00:00:00Z"}}]);
     let add = |program: &str, role| {
         let grant = format!("programs.{program} = []");
         Scripted::new(&world).declares(&grant).claims(role, sign.clone()).add();
@@ -153,11 +134,11 @@ fn a_process_id_counts_only_for_a_declared_program() {
     assert_eq!(world.json(&["show", "probe:one"])["state"], "open");
     add("probe", "offspring");
     world.unhalt(&["reap", "probe:one", "--yes"]);
-    assert!(!sleeper.has_ended());
+    assert!(sleeper.is_alive());
 
     add("sleep", "owner");
     assert_eq!(checks(&world.json(&["show", "probe:one"])), ["owner_alive"]);
     add("sleep", "offspring");
     world.unhalt(&["reap", "probe:one", "--yes"]).ok();
-    wait_until(|| sleeper.has_ended());
+    wait_until(|| !sleeper.is_alive());
 }

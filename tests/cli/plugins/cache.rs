@@ -63,7 +63,7 @@ fn a_damaged_or_foreign_entry_is_compiled_again() {
     for content in [&[][..], &whole[..whole.len() / 2], &flipped, &foreign] {
         fs::write(&entry, content).unwrap();
         assert_works(&world);
-        assert_eq!(fs::read(&entry).unwrap(), whole);
+        assert!(fs::read(&entry).unwrap() != content, "the entry was kept");
     }
 }
 

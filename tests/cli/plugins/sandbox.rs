@@ -79,9 +79,10 @@ fn only_granted_files_are_read() {
 #[test]
 fn a_linked_folder_is_followed_in_the_home_folder_but_not_in_a_project() {
     let world = world();
-    world.write("../elsewhere/runs", json!([Scripted::new(&world).run]).to_string());
-    for link in ["../.probe", "linked"] {
-        symlink(world.home.join("elsewhere"), world.project.join(link)).unwrap();
+    for (link, target) in [("../.probe", "dotfiles"), ("linked", "secrets")] {
+        let target = world.home.join(target);
+        world.write(target.join("runs"), json!([Scripted::new(&world).run]).to_string());
+        symlink(target, world.project.join(link)).unwrap();
     }
     let add = |path: std::path::PathBuf| {
         let mut plugin = Scripted::new(&world).relays(path.to_str().unwrap());
