@@ -112,7 +112,7 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
     let Run { summary, detail } = run;
     let mut listing = listing(harness, summary, &facts.owner);
     // A state file's summary has read all of it, so there a missing progress is meant.
-    if detail.last_request.is_some() {
+    if facts.is_session {
         listing.progress = listing.progress.or(Progress::of(&detail.plan));
     }
     let next_in_plan = [StepStatus::Doing, StepStatus::Todo]

@@ -1,9 +1,10 @@
 //! Holds signs of life against the process table.
 
 pub mod offspring;
+mod view;
 
+use std::cell::OnceCell;
 use std::path::Path;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use jiff::SignedDuration;
@@ -11,20 +12,18 @@ use unhalt_core::facts::{Holder, Owner};
 use unhalt_core::sign::RecordedPid;
 use unhalt_core::{Activity, Environment, Sign};
 
-use crate::platform::processes::{self, Lock, Process, Signal, Table};
+use self::view::{View, runs};
+use crate::platform::processes::{self, Lock, Process, Signal};
 use crate::project::real;
 
 /// Start times are whole seconds, and are counted from a boot time that is rounded too.
 const START_SLACK: SignedDuration = SignedDuration::from_secs(2);
 /// How long after a call's record its command may take to start.
 const SPAWN_DELAY: SignedDuration = SignedDuration::from_secs(8);
-const INTERPRETERS: [&str; 6] = ["node", "bun", "deno", "python", "sh", "bash"];
 
-/// One look at the process table, taken only as far as a question needs it.
 pub struct Processes {
-    table: Box<dyn Table>,
-    all: OnceLock<Vec<Process>>,
-    own_line: OnceLock<Vec<u32>>,
+    view: View,
+    own_line: OnceCell<Vec<u32>>,
 }
 
 /// What one sign shows.
@@ -38,13 +37,7 @@ enum Sighting {
 impl Processes {
     pub fn new(env: &Environment) -> Self {
         let table = processes::table(env.variable("UNHALT_PROCESS_TABLE") == Some("portable"));
-        Self { table, all: OnceLock::new(), own_line: OnceLock::new() }
-    }
-
-    fn all(&self) -> &[Process] {
-        self.all.get_or_init(|| {
-            self.table.pids().into_iter().filter_map(|pid| self.table.process(pid)).collect()
-        })
+        Self { view: View::new(table), own_line: OnceCell::new() }
     }
 
     /// Whether that is this process or one of its ancestors.
@@ -56,14 +49,14 @@ impl Processes {
     /// A process, then its ancestors.
     fn lineage(&self, pid: u32) -> impl Iterator<Item = Process> {
         let parent = |child: &Process| {
-            self.table.process(child.parent).filter(|parent| parent.pid != child.pid)
+            self.view.table.process(child.parent).filter(|parent| parent.pid != child.pid)
         };
-        std::iter::successors(self.table.process(pid), parent).take(64)
+        std::iter::successors(self.view.table.process(pid), parent).take(64)
     }
 
     /// What will tell a process from a later one with its pid.
     pub fn record(&self, pid: u32) -> Option<RecordedPid> {
-        let process = self.table.process(pid)?;
+        let process = self.view.table.process(pid)?;
         Some(RecordedPid {
             pid,
             start_ticks: process.start_ticks,
@@ -74,7 +67,7 @@ impl Processes {
 
     /// The recorded process, if it still lives.
     pub fn living(&self, recorded: &RecordedPid) -> Option<Process> {
-        self.table.process(recorded.pid).filter(|process| {
+        self.view.table.process(recorded.pid).filter(|process| {
             let same_start = match (recorded.start_ticks, process.start_ticks) {
                 (Some(recorded), Some(actual)) => recorded == actual,
                 _ => recorded
@@ -97,7 +90,7 @@ impl Processes {
             match self.probe(sign, dir) {
                 Sighting::Found(Some(pid), _) if self.is_own(pid) => owner = Owner::Caller,
                 Sighting::Found(pid, activity) => {
-                    let terminal = pid.and_then(|pid| self.table.terminal(pid));
+                    let terminal = pid.and_then(|pid| self.view.table.terminal(pid));
                     return Owner::Alive(Holder { pid, terminal, activity, resumed: false });
                 }
                 Sighting::Perhaps(pid) if matches!(owner, Owner::Gone | Owner::Untold) => {
@@ -113,73 +106,73 @@ impl Processes {
     fn probe(&self, sign: &Sign, dir: &Path) -> Sighting {
         match sign {
             Sign::Pid(recorded)
-                if recorded.domain.as_ref().is_some_and(|domain| !self.table.is_domain(domain)) =>
+                if recorded
+                    .domain
+                    .as_ref()
+                    .is_some_and(|domain| !self.view.table.is_domain(domain)) =>
             {
                 Sighting::Untold
             }
             Sign::Pid(recorded) => self.living(recorded).map_or(Sighting::Nobody, |process| {
                 Sighting::Found(Some(process.pid), recorded.activity)
             }),
-            Sign::HeldLock { path } => match self.table.lock(path) {
+            Sign::HeldLock { path } => match self.view.table.lock(path) {
                 Lock::Held(pid) => Sighting::Found(pid, Activity::Unknown),
                 Lock::Free => Sighting::Nobody,
             },
             Sign::Untold => Sighting::Untold,
-            _ => match self.all().iter().find(|process| self.proves(sign, process)) {
+            _ => match self.proven_by(sign).first() {
                 Some(process) => Sighting::Found(Some(process.pid), Activity::Unknown),
                 None => self.candidate(sign, dir).map_or(Sighting::Nobody, Sighting::Perhaps),
             },
         }
     }
 
-    fn proves(&self, sign: &Sign, process: &Process) -> bool {
+    fn proven_by(&self, sign: &Sign) -> Vec<Process> {
+        let running = |program, fits: &dyn Fn(&&Process) -> bool| {
+            self.view.running(program).iter().filter(fits).cloned().collect()
+        };
         match sign {
             // A bare pid may be anyone's by now.
             Sign::Pid(recorded) => {
                 let is_ours =
-                    recorded.domain.as_ref().is_none_or(|domain| self.table.is_domain(domain));
+                    recorded.domain.as_ref().is_none_or(|domain| self.view.table.is_domain(domain));
                 let is_dated = recorded.start_ticks.is_some() || recorded.recorded_at.is_some();
-                recorded.pid == process.pid
-                    && is_ours
-                    && is_dated
-                    && self.living(recorded).is_some()
+                self.living(recorded).filter(|_| is_ours && is_dated).into_iter().collect()
             }
             Sign::OpenFile { program, path } => {
-                runs(process, program) && self.table.writes_to(process.pid, path) == Some(true)
+                running(program, &|process| self.view.writes_to(process.pid, path) == Some(true))
             }
-            Sign::Arguments { program, with, without } => {
-                runs(process, program)
-                    && with.iter().all(|word| self.has_argument(process, word))
+            Sign::Arguments { program, with, without } => running(program, &|process| {
+                with.iter().all(|word| self.has_argument(process, word))
                     && !without.iter().any(|word| self.has_argument(process, word))
-            }
-            Sign::Variable { name, value } => {
-                self.table.environment(process.pid).contains(&format!("{name}={value}"))
-            }
+            }),
+            Sign::Variable { name, value } => self.view.carrying(name, Some(value)),
             Sign::Stray { program, variable, dir, started } => {
-                let is_marker = |entry: &String| entry.split('=').next() == Some(variable);
-                (-START_SLACK..SPAWN_DELAY).contains(&process.started_at.duration_since(*started))
-                    && self.table.environment(process.pid).iter().any(is_marker)
-                    && self.table.cwd(process.pid).is_some_and(|cwd| cwd.starts_with(real(dir)))
-                    && !self.lineage(process.pid).any(|above| runs(&above, program))
+                let mut strays = self.view.carrying(variable, None);
+                strays.retain(|process| {
+                    (-START_SLACK..SPAWN_DELAY)
+                        .contains(&process.started_at.duration_since(*started))
+                        && self.view.cwd(process.pid).is_some_and(|cwd| cwd.starts_with(real(dir)))
+                        && !self.lineage(process.pid).any(|above| runs(&above.argv, program))
+                });
+                strays
             }
-            Sign::HeldLock { .. } | Sign::Candidate { .. } | Sign::Untold => false,
+            Sign::HeldLock { .. } | Sign::Candidate { .. } | Sign::Untold => Vec::new(),
         }
     }
 
     fn candidate(&self, sign: &Sign, dir: &Path) -> Option<u32> {
-        let could_be = |process: &Process| match sign {
-            Sign::Candidate { program } => runs(process, program),
-            Sign::OpenFile { program, path } => {
-                runs(process, program) && self.table.writes_to(process.pid, path).is_none()
-            }
-            _ => false,
+        let (program, file) = match sign {
+            Sign::Candidate { program } => (program, None),
+            Sign::OpenFile { program, path } => (program, Some(path)),
+            _ => return None,
         };
-        let works_there =
-            |pid| !self.is_own(pid) && self.table.cwd(pid).is_some_and(|cwd| cwd == real(dir));
-        self.all()
-            .iter()
-            .find(|process| could_be(process) && works_there(process.pid))
-            .map(|process| process.pid)
+        self.view.running(program).iter().map(|process| process.pid).find(|&pid| {
+            file.is_none_or(|file| self.view.writes_to(pid, file).is_none())
+                && !self.is_own(pid)
+                && self.view.cwd(pid).is_some_and(|cwd| cwd == real(dir))
+        })
     }
 
     fn has_argument(&self, process: &Process, word: &str) -> bool {
@@ -190,7 +183,7 @@ impl Processes {
             });
         let place = Path::new(word)
             .is_absolute()
-            .then(|| (real(word.as_ref()), self.table.cwd(process.pid).unwrap_or_default()));
+            .then(|| (real(word.as_ref()), self.view.cwd(process.pid).unwrap_or_default()));
         arguments.any(|argument| {
             argument == word
                 || place.as_ref().is_some_and(|(path, cwd)| real(&cwd.join(argument)) == *path)
@@ -217,25 +210,4 @@ impl Processes {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
-}
-
-/// Whether `program` is the process's executable, or the script that its interpreter was given.
-fn runs(process: &Process, program: &str) -> bool {
-    let is_program = |word: &str| {
-        file_name(word) == program
-            || file_name(word).rsplit_once('.').is_some_and(|(stem, _)| stem == program)
-    };
-    let Some((executable, arguments)) = process.argv.split_first() else { return false };
-    let interprets =
-        INTERPRETERS.iter().any(|name| file_name(executable).to_lowercase().starts_with(name));
-    is_program(executable)
-        || interprets
-            && arguments
-                .iter()
-                .find(|word| !word.starts_with('-'))
-                .is_some_and(|script| is_program(script))
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

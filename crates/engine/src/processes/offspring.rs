@@ -30,7 +30,7 @@ impl Processes {
     fn jobs_without_ports(&self, run: &Run) -> Vec<Job> {
         let owner =
             run.summary.owner.iter().find_map(|sign| match self.probe(sign, &run.summary.dir) {
-                Sighting::Found(pid, _) => Some(pid.and_then(|pid| self.table.process(pid))),
+                Sighting::Found(pid, _) => Some(pid.and_then(|pid| self.view.table.process(pid))),
                 _ => None,
             });
         // Beside a living owner, only what is older than that owner was left behind.
@@ -42,9 +42,9 @@ impl Processes {
         };
         let mut groups = self.groups(run);
         let mut jobs = Vec::new();
-        let mut add = |command: String, group: &[&Process]| {
+        let mut add = |command: String, group: &[Process]| {
             let (pid, orphan) =
-                (group.first().map(|top| top.pid), group.first().is_some_and(|top| is_orphan(top)));
+                (group.first().map(|top| top.pid), group.first().is_some_and(is_orphan));
             let members = group.iter().filter_map(|process| self.record(process.pid)).collect();
             jobs.push(Job {
                 listed: Listed { command, alive: pid.is_some(), orphan, pid, ports: Vec::new() },
@@ -60,7 +60,7 @@ impl Processes {
                 &found.map(|index| groups.remove(index)).unwrap_or_default(),
             );
         }
-        for group in groups.iter().filter(|group| is_orphan(group[0])) {
+        for group in groups.iter().filter(|group| is_orphan(&group[0])) {
             add(command_of(group, run), group);
         }
         jobs
@@ -73,41 +73,42 @@ impl Processes {
     }
 
     /// Each group has its oldest process first.
-    fn groups(&self, run: &Run) -> Vec<Vec<&Process>> {
+    fn groups(&self, run: &Run) -> Vec<Vec<Process>> {
         let recorded = run
             .detail
             .background
             .iter()
             .filter_map(|background| background.process.clone().map(Sign::Pid));
         let signs: Vec<Sign> = run.summary.offspring.iter().cloned().chain(recorded).collect();
-        if signs.is_empty() {
+        let pids = |sign| self.proven_by(sign).into_iter().map(|process| process.pid);
+        let proven: BTreeSet<u32> =
+            signs.iter().flat_map(pids).filter(|pid| !self.is_own(*pid)).collect();
+        if proven.is_empty() {
             return Vec::new();
         }
-        let mut by_age: Vec<&Process> = self.all().iter().collect();
+        let mut by_age = self.view.table.all();
         by_age.sort_by_key(|process| (process.started_at, process.start_ticks, process.pid));
         // Each member's pid, with the process group of the top of its tree.
         let mut tops: BTreeMap<u32, u32> = BTreeMap::new();
-        let mut groups: BTreeMap<u32, Vec<&Process>> = BTreeMap::new();
+        let mut groups: BTreeMap<u32, Vec<Process>> = BTreeMap::new();
         for process in by_age.into_iter().filter(|process| !self.is_own(process.pid)) {
-            let proven =
-                || signs.iter().any(|sign| self.proves(sign, process)).then_some(process.group);
-            if let Some(top) = tops.get(&process.parent).copied().or_else(proven) {
+            let own_top = proven.contains(&process.pid).then_some(process.group);
+            if let Some(top) = tops.get(&process.parent).copied().or(own_top) {
                 tops.insert(process.pid, top);
                 groups.entry(top).or_default().push(process);
             }
         }
         // A variable is inherited. Where an agent started tmux or an editor, the user's own work
         // there carries it too, and a terminal gives that away.
-        let is_recorded = |top: &Process| {
-            signs.iter().any(|sign| matches!(sign, Sign::Pid(_)) && self.proves(sign, top))
-        };
-        let is_the_users = |group: &[&Process]| {
-            !is_recorded(group[0])
-                && group.iter().any(|process| self.table.terminal(process.pid).is_some())
+        let recorded = signs.iter().filter(|sign| matches!(sign, Sign::Pid(_)));
+        let recorded: BTreeSet<u32> = recorded.flat_map(pids).collect();
+        let is_the_users = |group: &[Process]| {
+            !recorded.contains(&group[0].pid)
+                && group.iter().any(|process| self.view.table.terminal(process.pid).is_some())
         };
         groups
             .into_values()
-            .filter(|group| !is_the_users(group) && !runs(group[0], "unhalt"))
+            .filter(|group| !is_the_users(group) && !runs(&group[0].argv, "unhalt"))
             .collect()
     }
 
@@ -116,7 +117,7 @@ impl Processes {
             || background
                 .output
                 .as_ref()
-                .is_some_and(|file| self.table.writes_to(process.pid, file) == Some(true))
+                .is_some_and(|file| self.view.writes_to(process.pid, file) == Some(true))
             || resembles(process, &background.command)
     }
 
@@ -137,7 +138,7 @@ fn resembles(process: &Process, command: &str) -> bool {
 }
 
 /// The cut-off call that a group came from says more than its wrapper's command line.
-fn command_of(group: &[&Process], run: &Run) -> String {
+fn command_of(group: &[Process], run: &Run) -> String {
     let call = run
         .detail
         .in_flight

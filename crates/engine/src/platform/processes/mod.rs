@@ -30,13 +30,17 @@ pub enum Lock {
     Held(Option<u32>),
 }
 
-pub trait Table: Send + Sync {
-    fn pids(&self) -> Vec<u32>;
+/// Each question reads no more of the table than it must: a desktop has hundreds of processes.
+pub trait Table {
+    fn all(&self) -> Vec<Process>;
 
     fn process(&self, pid: u32) -> Option<Process>;
 
-    /// As `NAME=value`. Another user's process shows none.
-    fn environment(&self, pid: u32) -> Vec<String>;
+    /// Each process's arguments.
+    fn command_lines(&self) -> Vec<(u32, Vec<String>)>;
+
+    /// The processes that have this variable, with its value. Another user's show none.
+    fn variable(&self, name: &str) -> Vec<(u32, String)>;
 
     fn cwd(&self, pid: u32) -> Option<PathBuf>;
 
@@ -45,8 +49,8 @@ pub trait Table: Send + Sync {
         None
     }
 
-    /// `None` if the system does not tell.
-    fn writes_to(&self, _pid: u32, _file: &Path) -> Option<bool> {
+    /// The real paths of the files that it has open for writing; `None` if the system does not tell.
+    fn written_files(&self, _pid: u32) -> Option<Vec<PathBuf>> {
         None
     }
 
@@ -69,11 +73,7 @@ fn try_lock(file: &Path) -> Lock {
 
 /// `portable` picks the table that other systems use, so that it can be tested on Linux.
 pub fn table(portable: bool) -> Box<dyn Table> {
-    if cfg!(target_os = "linux") && !portable {
-        Box::new(Procfs)
-    } else {
-        Box::<Portable>::default()
-    }
+    if cfg!(target_os = "linux") && !portable { Box::new(Procfs) } else { Box::new(Portable) }
 }
 
 #[derive(Clone, Copy)]
@@ -98,7 +98,7 @@ pub fn signal(pid: u32, signal: Signal) {
 
 #[cfg(windows)]
 pub fn signal(pid: u32, _: Signal) {
-    portable::look_up(pid, sysinfo::ProcessRefreshKind::nothing(), sysinfo::Process::kill);
+    portable::look_up(pid, sysinfo::ProcessRefreshKind::nothing(), |process| Some(process.kill()));
 }
 
 /// The number that a shell would report for this end.
@@ -122,12 +122,12 @@ mod tests {
         let mut child = Command::new("/bin/sleep")
             .arg("60")
             .env_clear()
-            .env("MARK", "1")
+            .env("TABLE_MARK", "1")
             .current_dir(&dir)
             .spawn()
             .unwrap();
         let pid = child.id();
-        while Procfs.environment(pid) != ["MARK=1"] {
+        while Procfs.variable("TABLE_MARK").is_empty() {
             std::thread::yield_now();
         }
         for table in [table(false), table(true)] {
@@ -135,9 +135,10 @@ mod tests {
             assert_eq!(process.argv, ["/bin/sleep", "60"]);
             assert_eq!(process.parent, std::process::id());
             assert!(Timestamp::now().duration_since(process.started_at).as_secs().abs() < 30);
-            assert_eq!(table.environment(pid), ["MARK=1"]);
+            assert_eq!(table.variable("TABLE_MARK"), [(pid, "1".into())]);
             assert_eq!(table.cwd(pid), dir.path().canonicalize().ok());
-            assert!(table.pids().contains(&pid));
+            assert!(table.all().contains(&process));
+            assert!(table.command_lines().contains(&(pid, process.argv)));
         }
         signal(pid, Signal::Kill);
         while Procfs.process(pid).is_some() {

@@ -1,4 +1,3 @@
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -6,60 +5,72 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System,
 
 use super::{Process, Table};
 
-#[derive(Default)]
 pub struct Portable;
 
-fn refreshed(which: ProcessesToUpdate, what: ProcessRefreshKind) -> Option<System> {
-    let mut system = System::new().ok()?;
+/// Reads `what` of the living processes among `which`.
+fn read<T>(
+    which: ProcessesToUpdate,
+    what: ProcessRefreshKind,
+    read: impl Fn(&sysinfo::Process) -> Option<T>,
+) -> Vec<T> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(which, true, what.without_tasks());
-    Some(system)
+    let lives = |process: &&sysinfo::Process| {
+        !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+    };
+    system.processes().values().filter(lives).filter_map(read).collect()
 }
 
 pub(super) fn look_up<T>(
     pid: u32,
     what: ProcessRefreshKind,
-    read: impl FnOnce(&sysinfo::Process) -> T,
+    then: impl Fn(&sysinfo::Process) -> Option<T>,
 ) -> Option<T> {
-    let pid = Pid::from_u32(pid);
-    let system = refreshed(ProcessesToUpdate::Some(&[pid]), what)?;
-    system
-        .process(pid)
-        .filter(|process| !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead))
-        .map(read)
+    read(ProcessesToUpdate::Some(&[Pid::from_u32(pid)]), what, then).pop()
 }
 
-fn strings(words: &[OsString]) -> Vec<String> {
-    words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+fn with_arguments() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always)
+}
+
+fn describe(process: &sysinfo::Process) -> Option<Process> {
+    Some(Process {
+        pid: process.pid().as_u32(),
+        parent: process.parent().map_or(0, Pid::as_u32),
+        group: process.session_id().unwrap_or(process.pid()).as_u32(),
+        started_at: Timestamp::from_second(process.start_time() as i64).ok()?,
+        start_ticks: None,
+        argv: process.cmd().iter().map(|word| word.to_string_lossy().into()).collect(),
+    })
 }
 
 impl Table for Portable {
-    fn pids(&self) -> Vec<u32> {
-        let system = refreshed(ProcessesToUpdate::All, ProcessRefreshKind::nothing());
-        system.iter().flat_map(|system| system.processes().keys()).map(|pid| pid.as_u32()).collect()
+    fn all(&self) -> Vec<Process> {
+        read(ProcessesToUpdate::All, with_arguments(), describe)
     }
 
     fn process(&self, pid: u32) -> Option<Process> {
-        look_up(pid, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), |process| {
-            Process {
-                pid,
-                parent: process.parent().map_or(0, Pid::as_u32),
-                group: process.session_id().map_or(pid, Pid::as_u32),
-                started_at: Timestamp::from_second(process.start_time() as i64).unwrap_or_default(),
-                start_ticks: None,
-                argv: strings(process.cmd()),
-            }
+        look_up(pid, with_arguments(), describe)
+    }
+
+    fn command_lines(&self) -> Vec<(u32, Vec<String>)> {
+        self.all().into_iter().map(|process| (process.pid, process.argv)).collect()
+    }
+
+    fn variable(&self, name: &str) -> Vec<(u32, String)> {
+        let what = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+        read(ProcessesToUpdate::All, what, |process| {
+            let value = process
+                .environ()
+                .iter()
+                .find_map(|entry| entry.to_str()?.strip_prefix(name)?.strip_prefix('='))?;
+            Some((process.pid().as_u32(), value.into()))
         })
     }
 
-    fn environment(&self, pid: u32) -> Vec<String> {
-        let what = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-        look_up(pid, what, |process| strings(process.environ())).unwrap_or_default()
-    }
-
     fn cwd(&self, pid: u32) -> Option<PathBuf> {
-        look_up(pid, ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always), |process| {
-            process.cwd().map(PathBuf::from)
-        })?
+        let what = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
+        look_up(pid, what, |process| process.cwd().map(PathBuf::from))
     }
 
     /// No library gives this on macOS, and `ps` has it on every Unix.

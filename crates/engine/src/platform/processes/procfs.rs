@@ -1,4 +1,5 @@
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -24,14 +25,38 @@ fn namespace() -> PathBuf {
     fs::read_link("/proc/self/ns/pid").unwrap_or_default()
 }
 
-fn words(pid: u32, file: &str) -> Vec<String> {
-    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
+fn pids() -> impl Iterator<Item = u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+/// These files claim to be empty, so `fs::read` would take them in many small steps.
+fn read(pid: u32, file: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(8 << 10);
+    // A process that has ended, or is another user's, shows nothing.
+    let _ = File::open(format!("/proc/{pid}/{file}"))
+        .and_then(|file| file.take(u64::MAX).read_to_end(&mut bytes));
+    bytes
+}
+
+fn arguments(pid: u32) -> Vec<String> {
+    String::from_utf8_lossy(&read(pid, "cmdline"))
+        .split_terminator('\0')
+        .map(String::from)
+        .collect()
+}
+
+/// Each open file, and whether it may be written: a descriptor's link has the descriptor's mode.
+fn open_files(pid: u32) -> Option<impl Iterator<Item = (PathBuf, bool)>> {
+    let links = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
+    Some(links.filter_map(|link| {
+        Some((fs::read_link(link.path()).ok()?, !link.metadata().ok()?.permissions().readonly()))
+    }))
 }
 
 /// The fields of `stat` after the program's name, which may hold anything. The first is field 3.
 fn stat(pid: u32) -> Option<Vec<String>> {
-    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let bytes = read(pid, "stat");
     Some(
         String::from_utf8_lossy(&bytes)
             .rsplit_once(") ")?
@@ -44,9 +69,8 @@ fn stat(pid: u32) -> Option<Vec<String>> {
 }
 
 impl Table for Procfs {
-    fn pids(&self) -> Vec<u32> {
-        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    fn all(&self) -> Vec<Process> {
+        pids().filter_map(|pid| self.process(pid)).collect()
     }
 
     fn process(&self, pid: u32) -> Option<Process> {
@@ -59,12 +83,24 @@ impl Table for Procfs {
             started_at: Timestamp::from_second(*BOOT_SECOND + (ticks / TICKS_PER_SECOND) as i64)
                 .ok()?,
             start_ticks: Some(ticks),
-            argv: words(pid, "cmdline"),
+            argv: arguments(pid),
         })
     }
 
-    fn environment(&self, pid: u32) -> Vec<String> {
-        words(pid, "environ")
+    fn command_lines(&self) -> Vec<(u32, Vec<String>)> {
+        pids().map(|pid| (pid, arguments(pid))).collect()
+    }
+
+    fn variable(&self, name: &str) -> Vec<(u32, String)> {
+        let start = format!("{name}=");
+        let value = |pid| {
+            let environment = read(pid, "environ");
+            let value = environment
+                .split(|byte| *byte == 0)
+                .find_map(|entry| entry.strip_prefix(start.as_bytes()))?;
+            Some((pid, String::from_utf8_lossy(value).into()))
+        };
+        pids().filter_map(value).collect()
     }
 
     fn cwd(&self, pid: u32) -> Option<PathBuf> {
@@ -77,14 +113,8 @@ impl Table for Procfs {
         Some(if major == 136 { format!("/dev/pts/{minor}") } else { format!("/dev/tty{minor}") })
     }
 
-    fn writes_to(&self, pid: u32, file: &Path) -> Option<bool> {
-        let file = crate::project::real(file);
-        let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
-        // A descriptor's link is writable exactly if the descriptor is.
-        Some(descriptors.any(|link| {
-            fs::read_link(link.path()).is_ok_and(|target| target == file)
-                && link.metadata().is_ok_and(|link| !link.permissions().readonly())
-        }))
+    fn written_files(&self, pid: u32) -> Option<Vec<PathBuf>> {
+        Some(open_files(pid)?.filter_map(|(file, writable)| writable.then_some(file)).collect())
     }
 
     fn is_domain(&self, domain: &str) -> bool {
@@ -119,7 +149,5 @@ impl Table for Procfs {
 
 fn may_hold(pid: u32, file: &Path) -> bool {
     let file = crate::project::real(file);
-    fs::read_dir(format!("/proc/{pid}/fd")).map_or(true, |links| {
-        links.flatten().any(|link| fs::read_link(link.path()).is_ok_and(|target| target == file))
-    })
+    open_files(pid).is_none_or(|mut files| files.any(|(open, _)| open == file))
 }
