@@ -75,7 +75,7 @@ impl Processes {
                     .is_none_or(|at| process.started_at.duration_since(at) <= START_SLACK),
             };
             same_start
-                && recorded.program.as_ref().is_none_or(|program| runs(process, program))
+                && recorded.program.as_ref().is_none_or(|program| runs(&process.argv, program))
                 && recorded
                     .command_has
                     .as_ref()
