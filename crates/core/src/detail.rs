@@ -27,6 +27,8 @@ pub struct Detail {
     /// The packet's fields that the files give. Judging fills the others from evidence.
     pub packet: Packet,
     pub verifier: Option<Verifier>,
+    /// What cut off the turn before the last one. A session that asks about itself is in the last.
+    pub earlier_stop: Option<Cause>,
     /// Calls with no real result that no later turn has dealt with, its children's too.
     pub in_flight: Vec<Call>,
     /// One entry for each file that it or a child edited.
@@ -144,6 +146,9 @@ pub struct Child {
     pub model: Option<String>,
     pub state: State,
     pub cause: Option<Cause>,
+    /// Its last record's time.
+    #[schemars(with = "Option<String>")]
+    pub updated_at: Option<Timestamp>,
     /// Whether its transcript survives.
     pub transcript: bool,
     pub background: bool,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 /// How much of one text an adapter keeps. It is more than any output shows, so a secret that this
 /// cut leaves unrecognisable is cut off again later.
@@ -40,6 +41,16 @@ pub fn one_line(text: &str) -> String {
 pub fn shown(text: &str, limit: usize) -> String {
     let printable = printable(text);
     clip(&crate::redact::redact(&printable), limit).into_owned()
+}
+
+/// Makes every text in the value fit to show; see [`shown`].
+pub fn show_all(value: &mut Value, limit: usize) {
+    match value {
+        Value::String(string) => *string = shown(string, limit),
+        Value::Array(items) => items.iter_mut().for_each(|item| show_all(item, limit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| show_all(field, limit)),
+        _ => {}
+    }
 }
 
 /// A short quotation on one line, as it may be shown.

@@ -11,7 +11,7 @@ use crate::marks::Marks;
 use crate::processes::Processes;
 use crate::processes::offspring::Job;
 use crate::resume::{Options, Plan};
-use crate::{Machine, Project, Result, git};
+use crate::{Machine, Project, Result, caller, git};
 
 /// How many of the runs that describe the same work are read for it.
 const COMPANIONS: usize = 2;
@@ -109,21 +109,22 @@ pub fn command(argv: &[String], dir: &Path) -> Command {
     }
 }
 
-fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
-    let mut detail = found.format.adapter.inspect(&machine.context(), &found.summary)?;
+pub(crate) fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
+    let mut detail = match found.kept {
+        true => machine.source().json::<Run>(&found.summary.path)?.detail,
+        false => found.format.adapter.inspect(&machine.context(), &found.summary)?,
+    };
     // The catalog has named unreadable marks as a problem.
     let marks = Marks::read(machine).unwrap_or_default();
     if let Some(verifier) = marks.verified(found) {
         (detail.verifier, detail.packet.verifier) = (Some(verifier), None);
     }
     detail.last_request = detail.last_request.or_else(|| marks.inherited_request(&found.id));
+    let mut run = Run { summary: found.summary.clone(), detail };
     if found.owner == Owner::Caller {
-        // The call that is asking has no result yet.
-        detail
-            .in_flight
-            .retain(|call| !call.tool.contains("unhalt") && !call.input.contains("unhalt "));
+        caller::set_apart_live_work(machine, &mut run);
     }
-    Ok(Run { summary: found.summary.clone(), detail })
+    Ok(run)
 }
 
 /// Adds what a run about the same work knows. One that cannot be read adds nothing.

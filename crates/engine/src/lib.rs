@@ -3,6 +3,7 @@
 //! The engine neither talks to the terminal nor names a harness.
 
 pub mod brief;
+mod caller;
 pub mod catalog;
 pub mod config;
 pub mod convert;
@@ -10,6 +11,7 @@ pub mod disk;
 pub mod error;
 pub mod examine;
 pub mod git;
+pub mod kept;
 pub mod machine;
 pub mod marks;
 mod ownership;

@@ -84,6 +84,7 @@ impl Filed {
             title: told.title.or(meta.description),
             kind: meta.agent_type.or(told.kind),
             model: told.model.or(meta.model),
+            updated_at: agent.updated_at,
             transcript,
             worktree: meta.worktree_path,
             branch: meta.worktree_branch,

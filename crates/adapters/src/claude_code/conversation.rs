@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use unhalt_core::jsonl::{Field, parse_document};
 use unhalt_core::text::keep;
-use unhalt_core::{Background, Child, Timestamp};
+use unhalt_core::{Background, Cause, Child, Timestamp};
 
 use super::edits::file_edit;
 use super::notice::{Notice, Status};
@@ -61,6 +61,8 @@ pub struct Conversation {
     /// The model has had its say on everything before this.
     pub dealt_with: Option<Timestamp>,
     turn_started: Option<Timestamp>,
+    /// Why the work stopped, if nothing more were to follow.
+    cause: Option<Cause>,
     awaited: HashMap<String, Awaited>,
 }
 
@@ -68,6 +70,10 @@ impl Conversation {
     pub fn take(&mut self, record: &Record) {
         if let Some(stop) = Stop::of(record) {
             self.stop = Some(stop);
+            // Prompts and notifications can pile up behind a stop, and say nothing about it.
+            if stop != Stop::Cut || record.is("assistant") {
+                self.cause = stop.cause(record);
+            }
             self.refused = stop == Stop::Error && refuses_conversation(record);
         }
         match record.kind.word() {
@@ -105,6 +111,7 @@ impl Conversation {
             }
             Input::Interruption | Input::Aside => return,
         }
+        self.ledger.detail.earlier_stop = self.cause;
         self.turn_started = record.timestamp.time();
     }
 

@@ -46,6 +46,16 @@ impl Stop {
         }
     }
 
+    pub fn cause(self, record: &Record) -> Option<Cause> {
+        match self {
+            Self::Answered => None,
+            Self::Error => Some(error_cause(record, &record.message.content.text())),
+            Self::User => Some(Cause::User),
+            Self::MaxTurns => Some(Cause::Budget),
+            Self::Cut => Some(Cause::Killed),
+        }
+    }
+
     /// `at` is when the record was written.
     pub fn ending(self, source: &dyn Source, record: &Record, at: Timestamp) -> Ending {
         match self {

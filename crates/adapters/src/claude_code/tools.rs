@@ -42,7 +42,7 @@ impl Tool {
             "ExitPlanMode" | "exit_plan_mode" => Self::OfferPlan,
             "Read" | "Glob" | "Grep" | "LS" | "LSP" | "NotebookRead" | "WebFetch" | "WebSearch"
             | "ToolSearch" | "TodoRead" | "TaskGet" | "TaskList" | "CronList"
-            | "AskUserQuestion" | "EnterPlanMode" => Self::Harmless,
+            | "AskUserQuestion" | "EnterPlanMode" | "Skill" => Self::Harmless,
             _ => Self::Unknown,
         }
     }

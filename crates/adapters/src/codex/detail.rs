@@ -61,9 +61,15 @@ pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
 
 /// `announced` is what the parent recorded of the sub-agent.
 fn adopt(cx: &Context, ledger: &mut Ledger, descendant: Descendant, announced: Child) {
-    let Descendant { id, path, ending, dealt_with } = descendant;
-    let mut child =
-        Child { id, state: ending.state, cause: ending.cause, background: true, ..announced };
+    let Descendant { id, path, ending, updated_at, dealt_with } = descendant;
+    let mut child = Child {
+        id,
+        state: ending.state,
+        cause: ending.cause,
+        background: true,
+        updated_at: Some(updated_at),
+        ..announced
+    };
     let read = History::open(cx.source, &path).and_then(|history| {
         if let Role::SubAgent { path, kind, .. } = &history.own.head.role {
             (child.title, child.kind) = (path.clone(), kind.clone());

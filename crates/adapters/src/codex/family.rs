@@ -45,6 +45,7 @@ pub struct Descendant {
     pub id: String,
     pub path: PathBuf,
     pub ending: Ending,
+    pub updated_at: Timestamp,
     /// The run has moved on since this one stopped, so whatever it left undone is dealt with.
     pub dealt_with: bool,
 }
@@ -171,7 +172,13 @@ fn adopt(main: &mut Thread, children: &mut HashMap<String, Vec<Thread>>) {
         .map(|Thread { run: child, .. }| {
             main.run.updated_at = main.run.updated_at.max(child.updated_at);
             let dealt_with = has_moved_on(main, &child);
-            Descendant { id: child.native_id, path: child.path, ending: child.ending, dealt_with }
+            Descendant {
+                id: child.native_id,
+                path: child.path,
+                ending: child.ending,
+                updated_at: child.updated_at,
+                dealt_with,
+            }
         })
         .collect();
     let cut_off = descendants

@@ -179,15 +179,7 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
 
 /// Goes through JSON so that no text can be forgotten, in today's fields or in later ones.
 pub fn fit_to_show(report: Report) -> Report {
-    fn clean(value: &mut serde_json::Value) {
-        match value {
-            serde_json::Value::String(string) => *string = text::shown(string, REPORT_CHARS),
-            serde_json::Value::Array(items) => items.iter_mut().for_each(clean),
-            serde_json::Value::Object(fields) => fields.values_mut().for_each(clean),
-            _ => {}
-        }
-    }
     let mut value = serde_json::to_value(report).expect("a report's paths are UTF-8");
-    clean(&mut value);
+    text::show_all(&mut value, REPORT_CHARS);
     serde_json::from_value(value).expect("cleaning keeps a report's shape")
 }

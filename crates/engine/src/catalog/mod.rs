@@ -36,6 +36,8 @@ pub struct Found<'m> {
     pub summary: Summary,
     pub owner: Owner,
     pub dismissed: bool,
+    /// Its transcript is gone, and it is read from the copy in the store.
+    pub kept: bool,
 }
 
 impl Found<'_> {
@@ -121,14 +123,19 @@ impl<'m> Catalog<'m> {
         Self::with_owners(machine, scanned)
     }
 
-    fn with_owners(machine: &'m Machine, Scanned { runs, mut problems }: Scanned<'m>) -> Self {
+    fn with_owners(
+        machine: &'m Machine,
+        Scanned { runs, kept, mut problems }: Scanned<'m>,
+    ) -> Self {
         let processes = Processes::new(&machine.env);
         let claims = Claims::read(machine);
         let marks = Marks::read(machine).unwrap_or_else(|error| {
             problems.push(Problem::new(&machine.dirs.state, error));
             Marks::default()
         });
-        let found = runs.into_iter().map(|(format, mut summary)| {
+        let runs =
+            runs.into_iter().map(|run| (run, false)).chain(kept.into_iter().map(|run| (run, true)));
+        let found = runs.map(|((format, mut summary), kept)| {
             let id = run_id(&format.info.name, &summary.native_id);
             let dismissed = marks.apply(&id, &mut summary);
             let calling =
@@ -148,7 +155,7 @@ impl<'m> Catalog<'m> {
                 proven @ (Owner::Alive(_) | Owner::Caller) => proven,
                 unproven => claims.owner(&id, &processes).unwrap_or(unproven),
             };
-            Found { id, format, summary, owner, dismissed }
+            Found { id, format, summary, owner, dismissed, kept }
         });
         let mut runs: Vec<Found> = found.collect();
         runs.sort_unstable_by(|a, b| {
@@ -201,6 +208,7 @@ fn scan_everywhere<'m>(
         let files =
             scan(machine, &scope, |format| format.info.kind == Kind::StateFile && asked(format));
         all.runs.retain(|(format, _)| asked(format));
+        all.kept.retain(|(format, _)| asked(format));
         all.runs.extend(files.runs);
         all.problems.extend(files.problems);
     }

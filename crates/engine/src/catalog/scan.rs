@@ -8,13 +8,15 @@ use unhalt_core::judge::OBJECTIVE_CHARS;
 use unhalt_core::{Context, Kind, Location, Problem, Scope, Source, Summary, Want, text};
 
 use super::cache::Cache;
-use crate::Machine;
 use crate::machine::Format;
 use crate::project::real;
+use crate::{Machine, kept};
 
 #[derive(Default)]
 pub struct Scanned<'m> {
     pub runs: Vec<(&'m Format, Summary)>,
+    /// The sessions of which only a copy in the store is left.
+    pub kept: Vec<(&'m Format, Summary)>,
     pub problems: Vec<Problem>,
 }
 
@@ -28,18 +30,36 @@ pub fn scan<'m>(
         .par_iter()
         .filter(|format| wanted(format))
         .map(|format| scan_one(machine, format, scope));
-    each.reduce(Scanned::default, |mut all, more| {
+    let mut all = each.reduce(Scanned::default, |mut all, more| {
         all.runs.extend(more.runs);
         all.problems.extend(more.problems);
         all
-    })
+    });
+    let index = kept::Index::read(machine).unwrap_or_else(|error| {
+        all.problems.push(Problem::new(&machine.dirs.state, error));
+        kept::Index::default()
+    });
+    for format in machine.formats.iter().filter(|format| wanted(format)) {
+        for copy in index.outliving(machine, format, scope) {
+            match copy {
+                // A transcript that has only moved outranks its copy.
+                Ok(summary)
+                    if all.runs.iter().any(|(_, run)| run.native_id == summary.native_id) => {}
+                Ok(summary) => all.kept.push((format, summary)),
+                Err(problem) => all.problems.push(problem),
+            }
+        }
+    }
+    all
 }
 
 fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scanned<'m> {
     let cx = machine.context();
     let locations = match format.adapter.discover(&cx, scope) {
         Ok(locations) if !locations.is_empty() => locations,
-        none => return Scanned { runs: Vec::new(), problems: none.err().into_iter().collect() },
+        none => {
+            return Scanned { problems: none.err().into_iter().collect(), ..Scanned::default() };
+        }
     };
     let summarize = |source: &dyn Source, location: &Location| {
         let mut runs = format.adapter.summarize(&Context { source, ..cx }, location)?;
@@ -81,7 +101,11 @@ fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scan
                     .or_insert_with(|| scope.covers(&real(&run.dir)))
         });
     }
-    Scanned { runs: runs.into_iter().map(|run| (format, run)).collect(), problems }
+    Scanned {
+        runs: runs.into_iter().map(|run| (format, run)).collect(),
+        problems,
+        kept: Vec::new(),
+    }
 }
 
 /// Done before caching, so that the cache holds no secret and a later listing need not look for one.

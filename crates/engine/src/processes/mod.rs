@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use unhalt_core::facts::{Holder, Owner};
 use unhalt_core::sign::RecordedPid;
 use unhalt_core::{Activity, Environment, Sign};
@@ -80,6 +80,19 @@ impl Processes {
                     .command_has
                     .as_ref()
                     .is_none_or(|text| process.argv.join(" ").contains(text))
+        })
+    }
+
+    /// When the owner started, if it is among this process's ancestors.
+    pub fn own_start(&self, signs: &[Sign]) -> Option<Timestamp> {
+        signs.iter().find_map(|sign| match (sign, self.probe(sign, Path::new(""))) {
+            (_, Sighting::Found(Some(pid), _)) if !self.is_own(pid) => None,
+            // The harness's own record is finer than the process table's whole seconds.
+            (Sign::Pid(RecordedPid { recorded_at: Some(at), .. }), Sighting::Found(..)) => {
+                Some(*at)
+            }
+            (_, Sighting::Found(pid, _)) => Some(self.table.process(pid?)?.started_at),
+            _ => None,
         })
     }
 

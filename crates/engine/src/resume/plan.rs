@@ -116,7 +116,7 @@ impl<'m> Plan<'m> {
             Via::Session(id) if !starts_anew => {
                 let session = catalog::find(machine, &Project::around(&plan.dir), Some(&id))
                     .and_then(catalog::Choice::only);
-                let Ok(session) = session else {
+                let Some(session) = session.ok().filter(|session| !session.kept) else {
                     let options = Options { fresh: true, ..options.clone() };
                     let mut plan =
                         Self::make_as(machine, examined, &options, plan.request.new_session_id)?;
