@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use unhalt_engine::Result;
 
 use crate::app::App;
@@ -48,6 +48,7 @@ enum Command {
     Brief(brief::Args),
     Resume(resume::Args),
     Dismiss(dismiss::Args),
+    Keep(keep::Args),
     Reap(reap::Args),
     Demo(demo::Args),
     Snapshot(snapshot::Args),
@@ -62,17 +63,42 @@ enum Command {
     State(state::Args),
     Ralph(ralph::Args),
     OptimPlans(optim_plans::Args),
+    Install(install::Args),
+    Uninstall(uninstall::Args),
+    Doctor(doctor::Args),
+    Hook(hook::Args),
+    Mcp(mcp::Args),
+    Completions(completions::Args),
+    Schema(schema::Args),
+    Man(man::Args),
 }
 
 impl Cli {
+    /// Exits on wrong usage, but from a hook never with 2, which would block the harness.
+    pub fn from_arguments() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            let lenient = Self::command().ignore_errors(true).try_get_matches();
+            if lenient.is_ok_and(|matches| matches.subcommand_name() == Some("hook")) {
+                let _ = error.print();
+                std::process::exit(0);
+            }
+            error.exit()
+        })
+    }
+
     pub fn run(self) -> Result<ExitCode> {
-        let app = &App::new(self.global)?;
-        match self.command.unwrap_or_else(|| Command::Status(Default::default())) {
+        let command = self.command.unwrap_or_else(|| Command::Status(Default::default()));
+        let app = &match command {
+            Command::Hook(args) => return Ok(hook::run(self.global, args)),
+            _ => App::new(self.global)?,
+        };
+        match command {
             Command::Status(args) => status::run(app, args),
             Command::Show(args) => show::run(app, args),
             Command::Brief(args) => brief::run(app, args),
             Command::Resume(args) => return resume::run(app, args),
             Command::Dismiss(args) => dismiss::run(app, args),
+            Command::Keep(args) => keep::run(app, args),
             Command::Reap(args) => reap::run(app, args),
             Command::Demo(args) => demo::run(app, args),
             Command::Snapshot(args) => snapshot::run(app, args),
@@ -87,6 +113,14 @@ impl Cli {
             Command::State(args) => state::run(app, args),
             Command::Ralph(args) => ralph::run(app, args),
             Command::OptimPlans(args) => return optim_plans::run(app, args),
+            Command::Install(args) => install::run(app, args),
+            Command::Uninstall(args) => uninstall::run(app, args),
+            Command::Doctor(args) => doctor::run(app, args),
+            Command::Mcp(args) => mcp::run(app, args),
+            Command::Completions(args) => completions::run(args),
+            Command::Schema(args) => schema::run(args),
+            Command::Man(args) => man::run(args),
+            Command::Hook(_) => unreachable!("a hook makes its own app, which may fail"),
         }
         .map(|()| ExitCode::SUCCESS)
     }

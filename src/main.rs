@@ -5,16 +5,16 @@ mod cli;
 mod commands;
 #[cfg(feature = "plugins")]
 mod plugins;
+mod setup;
 mod terminal;
 mod views;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use unhalt_engine::ErrorKind;
 
 fn main() -> ExitCode {
-    cli::Cli::parse().run().unwrap_or_else(|error| {
+    cli::Cli::from_arguments().run().unwrap_or_else(|error| {
         terminal::print_error(&error);
         ExitCode::from(match error.kind {
             ErrorKind::Failed => 1,

@@ -1,9 +1,16 @@
 //! One file a command.
 
 pub mod brief;
+pub mod completions;
 pub mod convert;
 pub mod demo;
 pub mod dismiss;
+pub mod doctor;
+pub mod hook;
+pub mod install;
+pub mod keep;
+pub mod man;
+pub mod mcp;
 pub mod optim_plans;
 #[cfg(feature = "plugins")]
 pub mod plugin;
@@ -12,10 +19,12 @@ pub mod reap;
 pub mod restore;
 pub mod resume;
 pub mod save;
+pub mod schema;
 pub mod show;
 pub mod snapshot;
 pub mod snapshots;
 pub mod state;
 pub mod status;
 pub mod undo;
+pub mod uninstall;
 pub mod verify;

@@ -12,6 +12,7 @@ pub mod optim_plans;
 pub mod packet;
 pub mod ralph_loop;
 pub mod session;
+pub mod setup;
 pub mod state_file;
 
 use unhalt_core::Adapter;

@@ -13,6 +13,7 @@ pub mod memory;
 pub mod packet;
 pub mod redact;
 pub mod report;
+pub mod setup;
 pub mod sign;
 pub mod source;
 pub mod state_file;

@@ -32,6 +32,9 @@ use unhalt_core::{
     Scope, Summary, Via,
 };
 
+pub(crate) use self::folders::config as config_dir;
+pub(crate) use self::speaker::NOTIFICATION;
+
 pub const NAME: &str = "claude-code";
 const PROGRAM: &str = "claude";
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";

@@ -30,7 +30,9 @@ use unhalt_core::{
 };
 
 /// The harness's name, and its program's.
-const NAME: &str = "codex";
+pub(crate) use self::files::home;
+
+pub const NAME: &str = "codex";
 const THREAD_VARIABLE: &str = "CODEX_THREAD_ID";
 /// In a sub-agent's commands too, this names the thread that the user started.
 const SESSION_VARIABLE: &str = "CODEX_SESSION_ID";

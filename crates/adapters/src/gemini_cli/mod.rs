@@ -25,6 +25,7 @@ use crate::session::{owner, plan};
 use ending::Tail;
 use transcript::{Head, Transcript};
 
+pub const NAME: &str = "gemini-cli";
 const PROGRAM: &str = "gemini";
 /// Set for every command that it runs.
 const MARKER: &str = "GEMINI_CLI";
@@ -36,7 +37,7 @@ pub struct GeminiCli;
 impl Adapter for GeminiCli {
     fn info(&self) -> Info {
         Info {
-            name: "gemini-cli".into(),
+            name: NAME.into(),
             kind: Kind::Harness,
             program: Some(PROGRAM.into()),
             // Only hooks are given it.

@@ -22,7 +22,7 @@ use unhalt_core::{
     Scope, Summary, Timestamp, Via,
 };
 
-const NAME: &str = "opencode";
+pub const NAME: &str = "opencode";
 const PROGRAM: &str = "opencode";
 /// Set for every command that it runs.
 const MARKER: &str = "OPENCODE_PID";

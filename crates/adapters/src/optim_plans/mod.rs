@@ -31,7 +31,7 @@ use files::{Files, LOG, POINTER};
 use run::PlanRun;
 use status::Status;
 
-const NAME: &str = "optim-plans";
+pub const NAME: &str = "optim-plans";
 
 pub struct OptimPlans;
 

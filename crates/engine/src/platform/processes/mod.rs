@@ -4,7 +4,9 @@ mod portable;
 mod procfs;
 
 use std::fs::TryLockError;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
 
@@ -101,6 +103,18 @@ pub fn signal(pid: u32, _: Signal) {
     portable::look_up(pid, sysinfo::ProcessRefreshKind::nothing(), |process| Some(process.kill()));
 }
 
+/// Starts a program that neither this process's end nor its terminal's takes along.
+pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const NEW_GROUP_WITHOUT_WINDOW: u32 = 0x0800_0200;
+        std::os::windows::process::CommandExt::creation_flags(command, NEW_GROUP_WITHOUT_WINDOW);
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+}
+
 /// The number that a shell would report for this end.
 pub fn exit_code(status: std::process::ExitStatus) -> u8 {
     #[cfg(unix)]
@@ -112,7 +126,6 @@ pub fn exit_code(status: std::process::ExitStatus) -> u8 {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
-    use std::process::Command;
 
     use super::*;
 

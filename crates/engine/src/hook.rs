@@ -1,0 +1,213 @@
+//! What a session is told by its hooks.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use unhalt_core::facts::Owner;
+use unhalt_core::setup::{HookCall, Moment, Reminder};
+use unhalt_core::text::{count, excerpt, list, span};
+use unhalt_core::{Cause, Kind, Progress, State, Want};
+
+use crate::brief::{Reader, brief};
+use crate::catalog::{Catalog, Found, Query, without_companions};
+use crate::examine::{Examined, examine};
+use crate::ownership::LAUNCH_VARIABLE;
+use crate::store::Store;
+use crate::{Machine, Project, Result};
+
+const MEMORY: &str = "hooks";
+/// Longer than any break stays news.
+const REMEMBERED: SignedDuration = SignedDuration::from_hours(60 * 24);
+const NAMED_RUNS: usize = 2;
+
+pub struct Message {
+    pub for_agent: String,
+    pub for_user: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Memory {
+    /// For each session that a new one was told of, its `updated_at` then.
+    announced: BTreeMap<String, Timestamp>,
+    /// The sessions, by native id, in which something has failed since their last prompt.
+    failed: BTreeMap<String, Timestamp>,
+}
+
+pub struct Hook<'a> {
+    pub machine: &'a Machine,
+    pub project: &'a Project,
+    pub call: &'a HookCall,
+    pub reminders: &'a [Reminder],
+    /// The skill for a run whose format has no reminder.
+    pub skill: &'a str,
+}
+
+impl Hook<'_> {
+    pub fn answer(&self) -> Result<Option<Message>> {
+        let was_briefed = self.machine.env.variable(LAUNCH_VARIABLE).is_some();
+        match self.call.moment {
+            Moment::New if was_briefed => Ok(None),
+            Moment::New => self.announce(),
+            Moment::Resumed => {
+                // The first prompt must not bring the brief once more.
+                let _ = self.take_failure();
+                if was_briefed { Ok(None) } else { self.own_brief(has_work_left) }
+            }
+            Moment::Compacted => self.own_brief(|_| true),
+            Moment::Prompted if self.take_failure()? => self.own_brief(|run| cut_off(run) > 0),
+            Moment::Failed => {
+                let (session, now) = (self.call.session.clone(), self.machine.now());
+                self.remember(|memory| memory.failed.extend([(session, now)])).map(|()| None)
+            }
+            Moment::Prompted | Moment::Closing => Ok(None),
+        }
+    }
+
+    fn recall(&self) -> Result<Memory> {
+        Store::of_user(self.machine).read(MEMORY)
+    }
+
+    fn remember(&self, change: impl FnOnce(&mut Memory)) -> Result<()> {
+        let now = self.machine.now();
+        Store::of_user(self.machine).update(MEMORY, |memory: &mut Memory| {
+            for times in [&mut memory.announced, &mut memory.failed] {
+                times.retain(|_, at| now.duration_since(*at) < REMEMBERED);
+            }
+            change(memory);
+        })
+    }
+
+    /// Whether something has failed in this session since this was last asked.
+    fn take_failure(&self) -> Result<bool> {
+        let mut failed = self.recall()?.failed.contains_key(&self.call.session);
+        if failed {
+            self.remember(|memory| failed = memory.failed.remove(&self.call.session).is_some())?;
+        }
+        Ok(failed)
+    }
+
+    /// A session can be resumed from any folder, so its own run is looked for in every project.
+    fn own_run(&self) -> Option<Found<'_>> {
+        let mut harnesses =
+            self.machine.formats.iter().filter(|format| format.info.kind == Kind::Harness);
+        harnesses.find_map(|format| {
+            let want = Want::Id(self.call.session.clone());
+            let query = Query { everywhere: true, harness: Some(&format.info.name), want };
+            let mut runs = Catalog::list(self.machine, self.project, &query).runs.into_iter();
+            runs.find(|run| run.summary.native_id == self.call.session)
+        })
+    }
+
+    fn own_brief(&self, is_needed: impl Fn(&Examined) -> bool) -> Result<Option<Message>> {
+        let Some(mut found) = self.own_run() else { return Ok(None) };
+        if self.call.moment == Moment::Resumed {
+            if let Some(successor) = &found.summary.superseded_by {
+                let line = format!(
+                    "unhalt: this session's work went on in {}. Going on here may do it twice.",
+                    excerpt(successor, 200)
+                );
+                return Ok(Some(Message { for_agent: line.clone(), for_user: line }));
+            }
+            // Nothing in it can be the work of its present process, however old that is.
+            found.summary.owner.clear();
+        }
+        let examined = examine(self.machine, Found { owner: Owner::Caller, ..found })?;
+        if !is_needed(&examined) {
+            return Ok(None);
+        }
+        let children = match cut_off(&examined) {
+            0 => String::new(),
+            number => format!(", with {}", count(number, "cut-off sub-agent")),
+        };
+        Ok(Some(Message {
+            for_agent: brief(self.machine, &examined, Reader::SameSession)?,
+            for_user: format!("unhalt: the agent has this session's brief{children}."),
+        }))
+    }
+
+    /// Names the project's recent breaks. A stopped session is named once.
+    fn announce(&self) -> Result<Option<Message>> {
+        let now = self.machine.now();
+        let runs = Catalog::of_project(self.machine, self.project).runs;
+        let announced = self.recall()?.announced;
+        let is_lasting = |run: &Found| self.reminder(run).is_some_and(|reminder| reminder.lasting);
+        let is_news = |run: &&Found| {
+            run.is_break(now)
+                && !is_lasting(run)
+                && run.summary.native_id != self.call.session
+                && announced.get(&run.id) != Some(&run.summary.updated_at)
+        };
+        let breaks: Vec<&Found> = runs.iter().filter(is_news).collect();
+        let is_here =
+            |run: &Found| self.project.worktree_of(&run.summary.dir) == Some(&self.project.root);
+        let lasting = runs.iter().filter(|run| is_lasting(run) && is_here(run) && !run.dismissed);
+        let news: Vec<&Found> = lasting.chain(without_companions(&breaks)).collect();
+        if news.is_empty() {
+            return Ok(None);
+        }
+        let sessions: Vec<_> = breaks.iter().filter(|run| run.is_session()).collect();
+        if !sessions.is_empty() {
+            let times = sessions.iter().map(|run| (run.id.clone(), run.summary.updated_at));
+            self.remember(|memory| memory.announced.extend(times))?;
+        }
+
+        let named = &news[..news.len().min(NAMED_RUNS)];
+        let lines: Vec<String> = named.iter().map(|run| self.describe(run, now)).collect();
+        let mut skills: Vec<String> =
+            named.iter().map(|run| format!("`{}`", self.skill_for(run))).collect();
+        skills.dedup();
+        let more = match news.len() - named.len() {
+            0 => String::new(),
+            more => format!(" `unhalt status` lists {more} more."),
+        };
+        let (lines, skills) = (lines.join("\n"), list(skills, NAMED_RUNS));
+        Ok(Some(Message {
+            for_agent: format!(
+                "{lines}\nTell the user in one sentence, and pick it up only if they want that \
+                 (skill: {skills}).{more}"
+            ),
+            for_user: format!(
+                "{lines}\nAsk the agent to pick it up, or hide it with `unhalt dismiss`.{more}"
+            ),
+        }))
+    }
+
+    fn reminder(&self, run: &Found) -> Option<&Reminder> {
+        self.reminders.iter().find(|reminder| reminder.format == run.format.info.name)
+    }
+
+    fn skill_for(&self, run: &Found) -> &str {
+        self.reminder(run).map_or(self.skill, |reminder| reminder.skill)
+    }
+
+    /// A state file may be a stranger's, so it is only named.
+    fn describe(&self, run: &Found, now: Timestamp) -> String {
+        let summary = &run.summary;
+        let age = span(summary.updated_at, now);
+        if !run.is_session() {
+            let path = summary.path.strip_prefix(&self.project.root).unwrap_or(&summary.path);
+            let path = excerpt(&path.to_string_lossy(), 120);
+            return format!("unhalt: `{path}` holds earlier work ({}, {age} ago).", run.state());
+        }
+        let why = summary.ending.cause.unwrap_or(Cause::Unknown).phrase();
+        let children = match summary.children {
+            Some(Progress { done, total: Some(total) }) => {
+                format!(", {} of {total} sub-agents cut off", total - done)
+            }
+            _ => String::new(),
+        };
+        let task = excerpt(summary.objective.as_deref().unwrap_or("not recorded"), 100);
+        let id = excerpt(&run.id, 200);
+        format!("unhalt: {id} stopped {age} ago ({why}{children}). Its task: \"{task}\"")
+    }
+}
+
+fn has_work_left(examined: &Examined) -> bool {
+    examined.run.summary.ending.state.is_resumable() || examined.report.next_step.is_some()
+}
+
+fn cut_off(examined: &Examined) -> usize {
+    examined.report.children.iter().filter(|child| child.state == State::Interrupted).count()
+}

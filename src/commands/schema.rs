@@ -1,0 +1,71 @@
+use clap::builder::PossibleValuesParser;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, schema_for};
+use serde_json::Map;
+use unhalt_core::{Listing, Packet, Report, Written};
+use unhalt_engine::Result;
+use unhalt_engine::doctor::Diagnosis;
+use unhalt_engine::kept::Kept;
+use unhalt_engine::resume::batch::Row;
+
+use super::*;
+use crate::terminal;
+
+type Named = (&'static str, fn() -> Schema);
+
+/// Each is named after the command that prints it.
+const SCHEMAS: &[Named] = &[
+    ("status", output::<status::Output>),
+    ("show", output::<Report>),
+    ("brief", output::<brief::Output>),
+    ("resume", output::<brief::Output>),
+    ("resume-dry-run", output::<resume::DryRun>),
+    ("resume-all", output::<Vec<Row>>),
+    ("resume-all-dry-run", output::<Vec<Listing>>),
+    ("dismiss", output::<dismiss::Output>),
+    ("keep", output::<Kept>),
+    ("reap", output::<reap::Output>),
+    ("snapshot", output::<snapshot::Output>),
+    ("snapshots", output::<snapshots::Output>),
+    ("restore", output::<restore::Output>),
+    ("undo", output::<undo::Output>),
+    ("save", output::<save::Output>),
+    ("verify", output::<verify::Output>),
+    ("convert", output::<Written>),
+    ("state-show", output::<state::show::Output>),
+    ("state-save", output::<state::show::Output>),
+    ("state-clear", output::<state::Cleared>),
+    ("ralph-status", output::<ralph::output::Status>),
+    ("ralph-resume", output::<ralph::output::Changed>),
+    ("ralph-record", output::<ralph::output::Changed>),
+    ("ralph-finish", output::<ralph::output::Changed>),
+    ("ralph-abort", output::<ralph::output::Changed>),
+    ("install", output::<install::Output>),
+    ("uninstall", output::<install::Output>),
+    ("doctor", output::<Diagnosis>),
+    // The file `resume-packet.yaml`, in which any field may be left out.
+    ("packet", || schema_for!(Packet)),
+];
+
+/// Print the JSON Schema of a command's `--json` output, or of resume-packet.yaml
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  unhalt schema status")]
+pub struct Args {
+    /// Which one [default: all, in an object by name]
+    #[arg(value_parser = PossibleValuesParser::new(SCHEMAS.iter().map(|(name, _)| name)))]
+    name: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    match SCHEMAS.iter().find(|(name, _)| args.name.as_deref() == Some(name)) {
+        Some((_, schema)) => terminal::print_json(&schema()),
+        None => {
+            let all = SCHEMAS.iter().map(|(name, schema)| (name.to_string(), schema().into()));
+            terminal::print_json(&all.collect::<Map<_, _>>())
+        }
+    }
+}
+
+fn output<T: JsonSchema>() -> Schema {
+    SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<T>()
+}
