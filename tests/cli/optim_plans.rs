@@ -9,12 +9,12 @@ use crate::support::session::Spawned;
 use crate::support::{RECORD_LAUNCH, Ran, World, assert_has, checks, wait_until};
 
 const CONTROLLER: &str = "/opt/plans/optim_plans.py";
-const ID: &str = "0123456789abcdef0123456789abcdef";
+pub const ID: &str = "0123456789abcdef0123456789abcdef";
 const STATE: &str = ".git/optim-plans";
 
 type Events = Vec<(&'static str, Value)>;
 
-fn world() -> World {
+pub fn world() -> World {
     let mut world = World::new();
     world.set("OPTIM_PLANS_CONTROLLER", CONTROLLER);
     world.harness("python3");
@@ -43,7 +43,7 @@ fn write_run(world: &World, id: &str, minute: u32, events: Events) -> PathBuf {
     )
 }
 
-fn write_active(world: &World, events: Events) -> PathBuf {
+pub fn write_active(world: &World, events: Events) -> PathBuf {
     world.write(pointer(world), json!({"run_id": ID}).to_string());
     write_run(world, ID, 0, events)
 }
@@ -56,7 +56,7 @@ fn asked(host: &str) -> Events {
     ]
 }
 
-fn approved(host: &str) -> Events {
+pub fn approved(host: &str) -> Events {
     [asked(host), vec![("answer_recorded", json!({"nonce": "n1", "choice": "approve"}))]].concat()
 }
 

@@ -30,13 +30,21 @@ pub fn rig() -> Option<Rig> {
 /// Serves the rig's Claude Code. `turn` answers each request of the conversation, given its number.
 pub fn serve(rig: &mut Rig, mut turn: impl FnMut(usize) -> Reply + Send + 'static) -> StandIn {
     let mut numbers = 0..;
+    serve_by_content(rig, move |_| turn(numbers.next().unwrap()))
+}
+
+/// The same, for sub-agents' requests too, whose order is not known. `answer` gets each one's body.
+pub fn serve_by_content(
+    rig: &mut Rig,
+    mut answer: impl FnMut(&Value) -> Reply + Send + 'static,
+) -> StandIn {
     let stand_in = StandIn::start(move |request: &Request| {
         if request.path != "/v1/messages" {
             Reply::not_found()
         } else if request.body["tools"].as_array().is_none_or(Vec::is_empty) {
             say(r#"{"title": "A test"}"#)
         } else {
-            turn(numbers.next().unwrap())
+            answer(&request.body)
         }
     });
     rig.set("ANTHROPIC_BASE_URL", &stand_in.url());

@@ -199,3 +199,27 @@ fn claude_code_finishes_what_a_limit_stopped_in_codex() {
     assert_eq!(successor(&rig, &stopped, "claude-code")["permissions"]["native"], "acceptEdits");
     assert_eq!(fs::read_to_string(rig.project.join("rates.txt")).unwrap(), RATES);
 }
+
+#[test]
+fn an_installed_codex_has_the_skills_the_server_and_the_start_hook() {
+    let Some(mut rig) = Rig::new(PACKAGE, "codex", EXECUTABLE) else { return };
+    let stand_in = serve(&mut rig, "", |turn| match turn {
+        0 => usage_limit(Timestamp::now()),
+        _ => say("The rates are written down."),
+    });
+    rig.unhalt(&["install", "--yes"]);
+    assert!(rig.run("codex", &["mcp", "list"]).succeeded().contains("unhalt"));
+    start_task(&rig, "read-only").wait();
+    assert!(stand_in.received("recover-work"));
+
+    let stopped = rig.only_run();
+    let (_, id) = stopped["id"].as_str().unwrap().split_once(':').unwrap();
+    let resume = || {
+        rig.run("codex", &["exec", "--dangerously-bypass-hook-trust", "resume", id, "Go on."])
+            .succeeded()
+    };
+    resume();
+    assert!(stand_in.received("It was cut off: usage limit"));
+    resume();
+    assert!(!stand_in.received("It was cut off: killed") && !stand_in.received("Nothing of it"));
+}

@@ -110,3 +110,12 @@ fn a_fresh_session_cannot_widen_its_permissions_through_plan_mode() {
     assert_eq!((&new["id"], &new["state"]), (&old["superseded_by"], &json!("finished")));
     assert_eq!(new["objective"], TASK);
 }
+
+#[test]
+fn an_install_offers_the_skills_and_the_tools() {
+    let Some(mut rig) = rig() else { return };
+    let stand_in = serve(&mut rig, |_| say("Done."));
+    rig.unhalt(&["install", "--yes"]);
+    start_task(&rig).wait().succeeded();
+    assert!(stand_in.received("recover-work") && stand_in.received("mcp_unhalt_brief_run"));
+}

@@ -12,7 +12,7 @@ use serde_json::Value;
 pub fn node_modules(package: &str) -> Option<PathBuf> {
     if let Some(folder) = env::var_os("UNHALT_TEST_HARNESSES") {
         let modules = Path::new(&folder).join("node_modules");
-        if modules.is_dir() {
+        if modules.join(package).is_dir() {
             return Some(modules.canonicalize().unwrap());
         }
     }

@@ -8,7 +8,9 @@
 mod claude_code;
 mod codex;
 mod gemini_cli;
+mod inside;
 mod install;
+mod mcp;
 mod opencode;
 mod rig;
 mod stand_in;

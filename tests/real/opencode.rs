@@ -107,3 +107,12 @@ fn a_fresh_session_may_do_neither_more_than_asked_nor_more_than_configured() {
     assert_eq!((&new["id"], &new["cause"]), (&old["superseded_by"], &json!("user")));
     assert_eq!(new["objective"], TASK);
 }
+
+#[test]
+fn an_install_offers_the_skills_and_the_tools() {
+    let Some(mut rig) = rig() else { return };
+    let stand_in = serve(&mut rig, |_| say("Done."));
+    rig.unhalt(&["install", "--yes"]);
+    start_task(&rig).wait().succeeded();
+    assert!(stand_in.received("recover-work") && stand_in.received("unhalt_brief_run"));
+}

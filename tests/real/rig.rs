@@ -34,7 +34,12 @@ impl Rig {
     /// `executable`, a path below `node_modules`, goes on `PATH` as `program`. No install script
     /// has run. `None` if the test has to be skipped, which has then been said.
     pub fn new(package: &str, program: &str, executable: &str) -> Option<Self> {
-        let modules = install::node_modules(package)?;
+        let rig = Self::without_harness();
+        rig.add(package, program, executable)?;
+        Some(rig)
+    }
+
+    pub fn without_harness() -> Self {
         let root = TempDir::new().unwrap();
         let folder = |name: &str| {
             let path = root.path().canonicalize().unwrap().join(name);
@@ -43,9 +48,11 @@ impl Rig {
         };
         let (home, project, bin, tmp) =
             (folder("home"), folder("shop"), folder("bin"), folder("tmp"));
-        symlink(modules.join(executable), bin.join(program)).unwrap();
+
         symlink(env!("CARGO_BIN_EXE_unhalt"), bin.join("unhalt")).unwrap();
-        symlink(which::which("node").expect("Node.js"), bin.join("node")).unwrap();
+        if let Ok(node) = which::which("node") {
+            symlink(node, bin.join("node")).unwrap();
+        }
 
         let mut rig = Self { home, project, variables: Vec::new(), _root: root };
         rig.set("HOME", &rig.home.display().to_string());
@@ -54,7 +61,7 @@ impl Rig {
         rig.set("TZ", "UTC");
         rig.set("GIT_CONFIG_NOSYSTEM", "1");
         rig.make_project();
-        Some(rig)
+        rig
     }
 
     /// Puts a second harness on `PATH`, as `new` does the first.
