@@ -1,6 +1,6 @@
 use clap::builder::PossibleValuesParser;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, schema_for};
+use schemars::{JsonSchema, Schema, json_schema, schema_for};
 use serde_json::Map;
 use unhalt_core::{Listing, Packet, Report, Written};
 use unhalt_engine::Result;
@@ -40,6 +40,18 @@ const SCHEMAS: &[Named] = &[
     ("ralph-record", output::<ralph::output::Changed>),
     ("ralph-finish", output::<ralph::output::Changed>),
     ("ralph-abort", output::<ralph::output::Changed>),
+    ("optim-plans-status", || controllers(&["run_id", "status", "events", "legacy_active"])),
+    ("optim-plans-previous-run", || controllers(&["candidate"])),
+    #[cfg(feature = "plugins")]
+    ("plugin-new", output::<plugin::new::Output>),
+    #[cfg(feature = "plugins")]
+    ("plugin-test", output::<Vec<plugin::test::Tested>>),
+    #[cfg(feature = "plugins")]
+    ("plugin-add", output::<plugin::list::Listed>),
+    #[cfg(feature = "plugins")]
+    ("plugin-list", output::<plugin::list::Output>),
+    #[cfg(feature = "plugins")]
+    ("plugin-remove", output::<plugin::Removed>),
     ("install", output::<install::Output>),
     ("uninstall", output::<install::Output>),
     ("doctor", output::<Diagnosis>),
@@ -68,4 +80,12 @@ pub fn run(args: Args) -> Result<()> {
 
 fn output<T: JsonSchema>() -> Schema {
     SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<T>()
+}
+
+fn controllers(required: &[&str]) -> Schema {
+    json_schema!({
+        "description": "The optim-plans controller's own format, whose other keys depend on the run's status.",
+        "type": "object",
+        "required": required,
+    })
 }

@@ -136,9 +136,9 @@ fn a_launched_session_is_briefed_only_after_a_compaction() {
 fn a_compacted_session_tells_dead_sub_agents_from_working_ones() {
     let world = World::new();
     let session = world.session('1').prompt(TASK).reply("Started.").prompt("More.").save();
-    sub_agent(&world, &session, "adead", 50);
+    sub_agent(&world, &session, "adead", 100);
     sub_agent(&world, &session, "abusy", 1);
-    own(&world, &session, 30);
+    own(&world, &session, 90);
     let brief = start(&world, &session.native_id, "compact");
     assert_has(&brief, &["Some of its sub-agents were cut off", "- adead", "abusy is running"]);
     assert!(!brief.contains("make abusy`"), "{brief}");

@@ -214,7 +214,7 @@ fn doctor_names_each_fault_until_its_fix_is_made() {
     );
     assert_has(
         &text,
-        &["current-loop.json", "delete it in 2d", &format!("unhalt keep {}", old.id())],
+        &["current-loop.json", "delete it in 3d", &format!("unhalt keep {}", old.id())],
     );
     assert_eq!(world.json(&["doctor"])["expiring"].as_array().unwrap().len(), 1);
     assert!(!world.home.join(".claude/touched").exists());

@@ -41,8 +41,7 @@ fn each_follows_the_agent_skills_specification() {
     assert_eq!(folder.count(), SKILLS.len());
     for skill in SKILLS {
         let text = text(skill);
-        let head: Value =
-            serde_saphyr::from_str(between(&text, "---\n", "\n---").next().unwrap()).unwrap();
+        let head: Value = serde_saphyr::from_str(text.split("---\n").nth(1).unwrap()).unwrap();
         assert_eq!(head["name"], skill);
         assert!((1..=1_024).contains(&head["description"].as_str().unwrap().len()));
         let allowed =

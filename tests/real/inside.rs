@@ -112,8 +112,6 @@ fn the_repository_is_a_valid_plugin_whose_skills_and_tools_are_offered() {
         plugins.contains("unhalt@unhalt") && plugins.contains(env!("CARGO_PKG_VERSION")),
         "{plugins}"
     );
-    let servers = rig.run("claude", &["mcp", "list"]).succeeded();
-    assert!(servers.contains("unhalt mcp") && servers.contains("Connected"), "{servers}");
 
     let (_stand_in, heard) = listen(&mut rig);
     rig.run("claude", &["--print", "Hello."]).succeeded();
@@ -122,6 +120,7 @@ fn the_repository_is_a_valid_plugin_whose_skills_and_tools_are_offered() {
         let name = format!("unhalt:{}", skill.unwrap().file_name().display());
         assert!(holds(&request, &name), "{name} is not listed");
     }
+    assert!(holds(&request, "mcp__plugin_unhalt_unhalt__brief_run"));
     assert!(
         !holds(&request, "unhalt: ") && !holds(&request, BRIEF) && !holds(&request, "SessionStart")
     );
@@ -133,14 +132,13 @@ fn installed_skills_run_their_inline_commands_unasked() {
     rig.unhalt(&["install", "--yes"]);
     rig.unhalt(&["state", "save", "--prompt", "Price the pallets", "--step", "edit pallets.txt"]);
     let (_stand_in, heard) = listen(&mut rig);
-    let servers = rig.run("claude", &["mcp", "list"]).succeeded();
-    assert!(servers.contains("Connected"), "{servers}");
 
     for (skill, output) in
         [("/recover-state", "step 1 (edit pallets.txt)"), ("/recover-work", BRIEF)]
     {
         rig.run("claude", &["--print", "--permission-mode", "default", skill]).succeeded();
         let request = heard.lock().unwrap().pop().unwrap();
+        assert!(holds(&request, "mcp__unhalt__brief_run"));
         assert!(
             holds(&request, "`.claude-state.md` holds earlier work") && holds(&request, output),
             "{skill}"

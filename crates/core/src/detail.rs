@@ -27,7 +27,10 @@ pub struct Detail {
     /// The packet's fields that the files give. Judging fills the others from evidence.
     pub packet: Packet,
     pub verifier: Option<Verifier>,
-    /// What cut off the turn before the last one. A session that asks about itself is in the last.
+    /// When its last turn began. A session that asks about itself may be in that turn.
+    #[schemars(with = "Option<String>")]
+    pub turn_began_at: Option<Timestamp>,
+    /// What cut off the turn before that one.
     pub earlier_stop: Option<Cause>,
     /// Calls with no real result that no later turn has dealt with, its children's too.
     pub in_flight: Vec<Call>,

@@ -23,7 +23,8 @@ pub fn set_apart_live_work(machine: &Machine, Run { summary, detail }: &mut Run)
             detail.in_flight.retain(|call| call.child.as_ref() != Some(&child.id));
         }
     }
-    if summary.ending.cause == Some(Cause::Killed) && summary.updated_at >= started {
+    let is_in_turn = detail.turn_began_at.unwrap_or(summary.updated_at) >= started;
+    if summary.ending.cause == Some(Cause::Killed) && is_in_turn {
         summary.ending = detail.earlier_stop.map_or(State::Open.into(), Ending::interrupted);
     }
 }

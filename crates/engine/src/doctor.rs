@@ -104,13 +104,9 @@ impl Doctor<'_> {
         }
         problems.sort();
         problems.dedup();
-        findings.extend(problems.into_iter().map(|problem| {
-            Finding {
-                message: excerpt(&problem.to_string(), 1_000),
-                fix:
-                    "Repair the file, make it readable or move it away. Until then it is left out."
-                        .into(),
-            }
+        findings.extend(problems.into_iter().map(|problem| Finding {
+            message: excerpt(&problem.to_string(), 1_000),
+            fix: "It is left out until it is readable again, or moved away.".into(),
         }));
 
         let copies = kept::Index::read(machine).unwrap_or_default();
@@ -125,7 +121,7 @@ impl Doctor<'_> {
             };
             Finding {
                 message: format!("{id} is interrupted, and its harness will delete it {when}."),
-                fix: format!("`unhalt keep {id}` keeps it resumable; `unhalt dismiss` lets it go."),
+                fix: format!("Keep it resumable: `unhalt keep {id}`"),
             }
         }));
         let (version, store) = (env!("CARGO_PKG_VERSION"), machine.dirs.state.clone());

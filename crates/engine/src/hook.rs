@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use unhalt_core::facts::Owner;
 use unhalt_core::setup::{HookCall, Moment, Reminder};
 use unhalt_core::text::{count, excerpt, list, span};
-use unhalt_core::{Cause, Kind, Progress, State, Want};
+use unhalt_core::{Cause, Kind, Progress, Sign, State, Want};
 
 use crate::brief::{Reader, brief};
 use crate::catalog::{Catalog, Found, Query, without_companions};
@@ -110,8 +110,8 @@ impl Hook<'_> {
                 );
                 return Ok(Some(Message { for_agent: line.clone(), for_user: line }));
             }
-            // Nothing in it can be the work of its present process, however old that is.
-            found.summary.owner.clear();
+            // A recorded start may lie before this resume: one process can serve several sessions.
+            found.summary.owner.retain(|sign| !matches!(sign, Sign::Pid(_)));
         }
         let examined = examine(self.machine, Found { owner: Owner::Caller, ..found })?;
         if !is_needed(&examined) {
@@ -205,7 +205,7 @@ impl Hook<'_> {
 }
 
 fn has_work_left(examined: &Examined) -> bool {
-    examined.run.summary.ending.state.is_resumable() || examined.report.next_step.is_some()
+    examined.run.summary.ending.cause.is_some() || examined.report.next_step.is_some()
 }
 
 fn cut_off(examined: &Examined) -> usize {

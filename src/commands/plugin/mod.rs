@@ -1,7 +1,7 @@
 mod add;
-mod list;
-mod new;
-mod test;
+pub mod list;
+pub mod new;
+pub mod test;
 
 use std::path::PathBuf;
 

@@ -112,6 +112,7 @@ impl Conversation {
             Input::Interruption | Input::Aside => return,
         }
         self.ledger.detail.earlier_stop = self.cause;
+        self.ledger.detail.turn_began_at = record.timestamp.time();
         self.turn_started = record.timestamp.time();
     }
 

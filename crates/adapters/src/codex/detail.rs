@@ -5,17 +5,18 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use unhalt_core::{
-    Check, Child, Code, Context, Detail, Note, Result, State, Step, StepStatus, Summary, text,
+    Cause, Check, Child, Code, Context, Detail, Note, Result, State, Step, StepStatus, Summary,
+    text,
 };
 
 use super::action::ToolCall;
 use super::calls::Calls;
 use super::family::{Descendant, Private};
-use super::files;
 use super::history::{Head, History, Role};
 use super::mode::Mode;
 use super::record::{Fields, Kind, Record};
 use super::rollout::Reader;
+use super::{ending, files};
 use crate::session::brief;
 use crate::session::ledger::Ledger;
 
@@ -31,6 +32,11 @@ pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
     spawned.into_values().for_each(|child| ledger.adopt(child, None));
 
     let mut detail = ledger.finish();
+    if run.ending.cause == Some(Cause::Killed) && history.own.head.marks_turns {
+        let earlier = ending::before_last_turn(cx.source, &history)?;
+        detail.turn_began_at = earlier.skipped_from;
+        detail.earlier_stop = earlier.ending.and_then(|ending| ending.cause);
+    }
     if history.own.head.dir.as_ref() != Some(&dir) {
         // Git's state is recorded once, for the folder in which the thread began.
         (detail.checkout.branch, detail.checkout.start_commit) = (None, None);

@@ -29,10 +29,22 @@ pub struct Tail {
     /// Its last turn's folder, where that was on the way.
     pub dir: Option<PathBuf>,
     pub during: Option<String>,
+    /// When the turn began that was left out.
+    pub skipped_from: Option<Timestamp>,
 }
 
 pub fn read(source: &dyn Source, history: &History) -> Result<Tail> {
+    search(source, history, false)
+}
+
+/// As [`read`] would have had it before the last turn began, but with that turn's start.
+pub fn before_last_turn(source: &dyn Source, history: &History) -> Result<Tail> {
+    search(source, history, true)
+}
+
+fn search(source: &dyn Source, history: &History, skips_turn: bool) -> Result<Tail> {
     let mut search = Search {
+        skips_turn,
         head: &history.own.head,
         modified: history.own.rollout.modified(),
         tail: Tail::default(),
@@ -113,6 +125,8 @@ impl Turn {
 }
 
 struct Search<'a> {
+    /// It has yet to reach the start of the turn that it leaves out.
+    skips_turn: bool,
     head: &'a Head,
     modified: Timestamp,
     tail: Tail,
@@ -164,6 +178,7 @@ impl Reader for Search<'_> {
     fn wants(&self, kind: Kind) -> bool {
         let turn = &self.turn;
         match kind {
+            _ if self.skips_turn => kind == Kind::TurnStarted,
             _ if self.tail.updated_at.is_none() => true,
             Kind::Tokens => turn.usage.is_none(),
             Kind::Output | Kind::Error => turn.last_move.is_none(),
@@ -181,6 +196,10 @@ impl Reader for Search<'_> {
             return Break(());
         }
         let time = record.time();
+        if self.skips_turn {
+            (self.skips_turn, self.tail.skipped_from) = (record.kind != Kind::TurnStarted, time);
+            return Continue(());
+        }
         let at = time.unwrap_or(self.modified);
         self.tail.updated_at = self.tail.updated_at.or(time);
         if self.is_made_up(record) {
