@@ -91,7 +91,7 @@ impl Processes {
             (Sign::Pid(RecordedPid { recorded_at: Some(at), .. }), Sighting::Found(..)) => {
                 Some(*at)
             }
-            (_, Sighting::Found(pid, _)) => Some(self.table.process(pid?)?.started_at),
+            (_, Sighting::Found(pid, _)) => Some(self.view.table.process(pid?)?.started_at),
             _ => None,
         })
     }
