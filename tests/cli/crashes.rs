@@ -258,6 +258,24 @@ fn no_harness_starts_before_the_work_is_kept() {
     }
 }
 
+fn with_a_harness() -> World {
+    let world = World::new();
+    world.write(world.home.join(".codex/config.toml"), "model = 'mine'\n");
+    world
+}
+
+#[test]
+fn install() {
+    survives_every_fault(&with_a_harness(), &["install", "--yes"]);
+}
+
+#[test]
+fn uninstall() {
+    let world = with_a_harness();
+    world.unhalt(&["install", "--yes"]).ok();
+    survives_every_fault(&world, &["uninstall", "--yes"]);
+}
+
 #[test]
 fn dismiss() {
     let world = World::new();
