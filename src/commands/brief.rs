@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_engine::Result;
-use unhalt_engine::brief::{Reader, brief};
+use unhalt_engine::brief::{Reader, brief, prepare};
 
 use crate::app::App;
 
@@ -20,6 +20,7 @@ pub struct Output {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
+    prepare();
     let examined = app.examine(args.id.as_deref())?;
     let text = brief(&app.machine, &examined, Reader::of(&app.machine, &examined))?;
     let output = Output { id: examined.report.listing.id, brief: text };

@@ -1,8 +1,9 @@
 //! The brief: a report as text for the next agent, within what a hook may hand over.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 
-use handlebars::Handlebars;
+use handlebars::{Handlebars, Template};
 use serde_json::{Value, json};
 use unhalt_core::facts::Owner;
 use unhalt_core::launch::BRIEF_TITLE;
@@ -14,7 +15,14 @@ use crate::resume::obstacle;
 use crate::{Machine, Result};
 
 pub const LIMIT: usize = 10_000;
-const TEMPLATE: &str = include_str!("../templates/brief.md.hbs");
+static TEMPLATE: LazyLock<Template> = LazyLock::new(|| {
+    Template::compile(include_str!("../templates/brief.md.hbs")).expect("a valid template")
+});
+
+/// Compiles the template on another core while the run is looked for, which takes as long.
+pub fn prepare() {
+    std::thread::spawn(|| LazyLock::force(&TEMPLATE));
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reader {
@@ -35,11 +43,14 @@ impl Reader {
 
 pub fn brief(machine: &Machine, examined: &Examined, reader: Reader) -> Result<String> {
     let own = machine.dirs.config.join("templates/brief.md.hbs");
-    let template =
-        if machine.source().exists(&own) { machine.source().text(&own)? } else { TEMPLATE.into() };
+
     let mut templates = Handlebars::new();
     templates.register_escape_fn(handlebars::no_escape);
-    templates.register_template_string("brief", template).at(&own)?;
+    if machine.source().exists(&own) {
+        templates.register_template_string("brief", machine.source().text(&own)?).at(&own)?;
+    } else {
+        templates.register_template("brief", TEMPLATE.clone());
+    }
 
     // Everything gives way together, so that no one long text or list crowds out the rest.
     let mut room = 8_000;

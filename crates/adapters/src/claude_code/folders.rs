@@ -87,8 +87,10 @@ fn possible_successors(
         roots.contains(&head.root) || head.starts_compacted || head.from_plan.is_some()
     };
     others.retain(|path| {
-        source.stat(path).is_some_and(|stat| stat.modified.duration_since(stop) > -SLACK)
-            && head(path).is_some_and(is_kin)
+        source.open(path).is_ok_and(|file| {
+            file.stat().modified.duration_since(stop) > -SLACK
+                && Head::read(&*file, Whose::Session).is_ok_and(is_kin)
+        })
     });
     others
 }

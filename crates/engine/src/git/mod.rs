@@ -33,8 +33,20 @@ pub fn facts(dir: &Path) -> Option<RepoFacts> {
     Some(Worktree::open(&top_of(dir)?)?.facts())
 }
 
-/// Holds what a run recorded against `dir`, the folder in which it will go on.
-pub fn drift(run: &Run, dir: &Path) -> Drift {
+/// The folder in which a run will go on. Its `git status` runs while the run is being read.
+pub struct Site<'a> {
+    dir: &'a Path,
+    worktree: Option<Worktree>,
+}
+
+impl<'a> Site<'a> {
+    pub fn open(dir: &'a Path) -> Self {
+        Self { dir, worktree: top_of(dir).and_then(|top| Worktree::open(&top)) }
+    }
+}
+
+/// Holds what a run recorded against the site.
+pub fn drift(run: &Run, Site { dir, mut worktree }: Site) -> Drift {
     let survey = Survey::new(run, dir);
     let edited: Vec<PathBuf> = run.detail.edits.iter().map(|edit| survey.map(&edit.path)).collect();
     let cut_off = run.detail.children.iter().filter(|child| !child.state.is_over());
@@ -44,17 +56,20 @@ pub fn drift(run: &Run, dir: &Path) -> Drift {
     // Opening a worktree starts its `git status`, which runs while the rest is worked out.
     let mut tops: Vec<PathBuf> = survey.top.iter().cloned().collect();
     tops.extend(children.iter().map(|(_, top)| top.clone()));
-    tops.extend(edited.iter().filter(|path| survey.owns(path)).filter_map(|path| top_of(path)));
+    tops.extend(edited.iter().filter(|path| survey.owns(path)).filter_map(|path| top_above(path)));
     let mut worktrees = BTreeMap::new();
     for top in tops {
-        worktrees.entry(top).or_insert_with_key(|top| survey.open(top));
+        worktrees.entry(top).or_insert_with_key(|top| {
+            let opened = worktree.take_if(|opened| opened.top == *top);
+            opened.or_else(|| Worktree::open(top)).map(|worktree| survey.visit(worktree))
+        });
     }
     let at = |top: &Path| worktrees.get(top).and_then(Option::as_ref);
 
     let own_file = survey.map(&run.summary.path);
     let edits = run.detail.edits.iter().zip(&edited).map(|(edit, path)| EditedFile {
         path: survey.name(path),
-        state: survey.state(edit, path, top_of(path).and_then(|top| at(&top))),
+        state: survey.state(edit, path, top_above(path).and_then(|top| at(&top))),
     });
     Drift {
         tracked: survey.owns(&own_file) && is_tracked(&own_file),
@@ -146,8 +161,8 @@ impl<'a> Survey<'a> {
         slashed(relative.as_deref().unwrap_or(path))
     }
 
-    fn open(&self, top: &Path) -> Option<Visited> {
-        let worktree = Worktree::open(top)?;
+    fn visit(&self, worktree: Worktree) -> Visited {
+        let top = &*worktree.top;
         let recorded = &self.run.detail.checkout;
         let checkout = if Some(top) == self.top.as_deref() {
             recorded.clone()
@@ -159,7 +174,7 @@ impl<'a> Survey<'a> {
             Checkout { branch, commit: None, start_commit: None, ..recorded.clone() }
         };
         let left = head::left(&worktree, &checkout, self);
-        Some(Visited { worktree, checkout, left })
+        Visited { worktree, checkout, left }
     }
 
     fn state(&self, edit: &FileEdit, path: &Path, visited: Option<&Visited>) -> EditState {
@@ -180,7 +195,11 @@ impl<'a> Survey<'a> {
 
 /// The top of the worktree around a path, which need not exist.
 pub(crate) fn top_of(path: &Path) -> Option<PathBuf> {
-    real_folder(path).ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
+    top_above(&real_folder(path))
+}
+
+fn top_above(real_path: &Path) -> Option<PathBuf> {
+    real_path.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
 /// The branch and the abbreviated commit that a worktree has checked out.
