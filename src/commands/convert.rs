@@ -1,7 +1,8 @@
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use unhalt_core::source::At;
+use unhalt_core::Problem;
+use unhalt_core::source::{At, MAX_TEXT_BYTES};
 use unhalt_core::{Written, text};
 use unhalt_engine::convert::{Destination, Input, JSON};
 use unhalt_engine::{Error, Result};
@@ -50,7 +51,12 @@ fn input(app: &App, source: Option<&str>) -> Result<Input> {
     let file = app.cwd.join(source.unwrap_or_default());
     match source {
         Some("-") => {
-            let text = io::read_to_string(io::stdin()).at(STDIN)?;
+            let mut bytes = Vec::new();
+            io::stdin().take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes).at(STDIN)?;
+            if bytes.len() as u64 > MAX_TEXT_BYTES {
+                return Err(Problem::too_large(STDIN, MAX_TEXT_BYTES).into());
+            }
+            let text = String::from_utf8(bytes).at(STDIN)?;
             Input::from_text(&app.machine, app.project(), Path::new(STDIN), text)
         }
         _ if file.is_file() => Input::from_file(&app.machine, app.project(), &file),

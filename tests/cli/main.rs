@@ -19,6 +19,7 @@ mod packet;
 mod plugins;
 mod ralph;
 mod ralph_loop;
+mod real_files;
 mod reference;
 mod resume;
 mod skills;

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// The largest file that is read whole. Transcripts are streamed and have no limit.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+/// The largest file that is read as text. Parsing one can take forty times its size.
+pub const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
@@ -35,6 +37,10 @@ pub struct Problem {
 impl Problem {
     pub fn new(path: impl AsRef<Path>, message: impl ToString) -> Self {
         Self { path: path.as_ref().display().to_string(), message: message.to_string() }
+    }
+
+    pub fn too_large(path: impl AsRef<Path>, limit_bytes: u64) -> Self {
+        Self::new(path, format!("larger than {} MiB; shorten or move it", limit_bytes >> 20))
     }
 }
 
@@ -162,11 +168,14 @@ impl dyn Source + '_ {
     }
 
     pub fn bytes(&self, path: &Path) -> Result<Vec<u8>> {
+        self.bytes_up_to(path, MAX_FILE_BYTES)
+    }
+
+    fn bytes_up_to(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
         let file = self.open(path)?;
         let len = file.stat().len;
-        if len > MAX_FILE_BYTES {
-            let limit = MAX_FILE_BYTES >> 20;
-            return Err(Problem::new(path, format!("larger than {limit} MiB; shorten or move it")));
+        if len > limit {
+            return Err(Problem::too_large(path, limit));
         }
         let mut bytes = Vec::with_capacity(len as usize);
         Span::whole(&*file).read_to_end(&mut bytes).at(path)?;
@@ -175,7 +184,11 @@ impl dyn Source + '_ {
 
     /// A file's text for reading: with no byte order mark, and with LF line ends.
     pub fn text(&self, path: &Path) -> Result<String> {
-        Ok(crate::text::normalize(&String::from_utf8_lossy(&self.bytes(path)?)))
+        self.text_up_to(path, MAX_TEXT_BYTES)
+    }
+
+    pub(crate) fn text_up_to(&self, path: &Path, limit: u64) -> Result<String> {
+        Ok(crate::text::normalize(&String::from_utf8_lossy(&self.bytes_up_to(path, limit)?)))
     }
 
     /// A file's text for editing, byte for byte; `None` if there is no such file.
@@ -183,7 +196,7 @@ impl dyn Source + '_ {
         if !self.exists(path) {
             return Ok(None);
         }
-        String::from_utf8(self.bytes(path)?)
+        String::from_utf8(self.bytes_up_to(path, MAX_TEXT_BYTES)?)
             .map(Some)
             .map_err(|_| Problem::new(path, "not UTF-8 text; save it as UTF-8"))
     }

@@ -9,6 +9,10 @@ use sha2::{Digest, Sha256};
 
 use crate::{Result, Source, Summary};
 
+/// More than a model can read at once. Any cloned repository can hold such a file, and one that is
+/// all short steps takes a hundred times its size in memory.
+pub const MAX_STATE_FILE_BYTES: u64 = 2 << 20;
+
 /// The native id of a file that has none of its own: `name` and a short hash of its real path.
 pub fn native_id(source: &dyn Source, name: &str, path: &Path) -> String {
     let hash = Sha256::digest(source.real_path(path).as_os_str().as_encoded_bytes());
@@ -31,7 +35,7 @@ impl StateFile {
     /// Reads the file at `path`, which lies `depth` folders below the one that it speaks of.
     pub fn read(source: &dyn Source, path: &Path, depth: usize) -> Result<Self> {
         Ok(Self {
-            text: source.text(path)?,
+            text: source.text_up_to(path, MAX_STATE_FILE_BYTES)?,
             modified: source.stat(path).map(|stat| stat.modified).unwrap_or_default(),
             dir: path.ancestors().nth(depth + 1).unwrap_or(path).to_owned(),
             path: path.to_owned(),

@@ -7,6 +7,7 @@ use unhalt_core::report::Command;
 use unhalt_core::{Detail, Note, Report, Run, State, StepStatus, Want, judge, text};
 
 use crate::catalog::{Catalog, Found, Query};
+use crate::guard::guarded;
 use crate::marks::Marks;
 use crate::processes::Processes;
 use crate::processes::offspring::Job;
@@ -111,9 +112,10 @@ pub fn command(argv: &[String], dir: &Path) -> Command {
 }
 
 pub(crate) fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
+    let Found { format, summary, .. } = found;
     let mut detail = match found.kept {
-        true => machine.source().json::<Run>(&found.summary.path)?.detail,
-        false => found.format.adapter.inspect(&machine.context(), &found.summary)?,
+        true => machine.source().json::<Run>(&summary.path)?.detail,
+        false => guarded(&summary.path, || format.adapter.inspect(&machine.context(), summary))?,
     };
     // The catalog has named unreadable marks as a problem.
     let marks = Marks::read(machine).unwrap_or_default();

@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod error;
 pub mod examine;
 pub mod git;
+mod guard;
 pub mod hook;
 pub mod install;
 pub mod kept;

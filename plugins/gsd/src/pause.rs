@@ -8,7 +8,7 @@ use unhalt_plugin_sdk::{
     Check, Code, Detail, FileKind, Note, Problem, Result, Source, Step, StepStatus, Timestamp, text,
 };
 
-use crate::document::{self, Document};
+use super::document::{self, Document};
 
 /// A pause's time can lack its zone, and no zone is further than this from UTC.
 const SLACK: SignedDuration = SignedDuration::from_hours(14);

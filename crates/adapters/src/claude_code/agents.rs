@@ -7,7 +7,7 @@ use memchr::memmem;
 use serde::Deserialize;
 use unhalt_core::jsonl::Backward;
 use unhalt_core::source::At;
-use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
+use unhalt_core::{Cause, Ending, ReadAt, Result, Source, State, Timestamp};
 
 use super::ends::{Head, Tail, Whose};
 use super::notice::{Notice, Status};
@@ -48,8 +48,14 @@ impl Meta {
 impl Agent {
     /// Judged by its own transcript, since one that was cut off can be reported as completed.
     pub fn read(source: &dyn Source, id: &str, path: PathBuf) -> Self {
-        let file = source.open(&path).ok();
-        let tail = file.and_then(|file| Tail::read(source, &*file, Whose::SubAgent).ok()?);
+        let read =
+            |file: Box<dyn ReadAt + '_>| Tail::read(source, &*file, Whose::SubAgent).at(&path);
+        let tail = source.open(&path).and_then(read).unwrap_or_else(|problem| {
+            if source.exists(&path) {
+                source.report(problem);
+            }
+            None
+        });
         let updated_at = tail.as_ref().map(|tail| tail.updated_at);
         let ending = tail.map_or(Ending::interrupted(Cause::Killed), |tail| tail.ending);
         Self { id: id.into(), path, ending, updated_at, left_behind: false }

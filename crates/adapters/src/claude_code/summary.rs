@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use unhalt_core::source::At;
-use unhalt_core::{Cause, Ending, Progress, Result, Source, State, Summary};
+use serde::de::IgnoredAny;
+use unhalt_core::jsonl::Forward;
+use unhalt_core::source::{At, Span};
+use unhalt_core::{Cause, Ending, Problem, Progress, ReadAt, Result, Source, State, Summary};
 
 use super::agents::{self, Agent};
 use super::ends::{Head, Tail, Whose};
@@ -14,7 +16,9 @@ use crate::session::plan;
 /// `None` for a transcript in which nothing was asked.
 pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
     let file = source.open(path)?;
-    let Some(tail) = Tail::read(source, &*file, Whose::Session).at(path)? else { return Ok(None) };
+    let Some(tail) = Tail::read(source, &*file, Whose::Session).at(path)? else {
+        return refuse_if_damaged(&*file, path).map(|()| None);
+    };
     let head = Head::read(&*file, Whose::Session).at(path)?;
     let start = head.dir.as_ref().ok_or("no record says where the session worked").at(path)?;
     let native_id = folders::session_id(path);
@@ -46,6 +50,18 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
         children: (cut_off > 0).then_some(Progress { done: total - cut_off, total: Some(total) }),
         ..Summary::default()
     }))
+}
+
+/// A transcript that shows no request may have lost it.
+fn refuse_if_damaged(file: &dyn ReadAt, path: &Path) -> Result<()> {
+    let mut lines = Forward::new(Span::whole(file));
+    while let Some(line) = lines.next_line().at(path)? {
+        line.parse::<IgnoredAny>();
+    }
+    match lines.damage().lines {
+        0 => Ok(()),
+        _ => Err(Problem::new(path, "none of its messages is readable; restore or remove it")),
+    }
 }
 
 /// The ending of the sub-agents that a last turn which ended normally did not see to their end.

@@ -1,11 +1,12 @@
 //! A packet's text: YAML where it parses, and else a field a line.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use serde_json::Value;
 use unhalt_core::Packet;
 
+use super::yaml::{Mapping, Unparsed, yaml};
 use crate::state_file::spelling::{Label, key};
 use crate::state_file::{dedent, indent, lines, map_lines};
 
@@ -26,6 +27,7 @@ struct Entry<'a> {
 pub struct Document<'a> {
     text: &'a str,
     entries: Vec<Entry<'a>>,
+    whole: OnceCell<Result<Mapping, Unparsed>>,
 }
 
 impl<'a> Document<'a> {
@@ -38,7 +40,8 @@ impl<'a> Document<'a> {
             .collect();
         let mut fenced = fences.chunks_exact(2).map(|pair| entries(text, pair[0]..pair[1]));
         let fenced = fenced.rfind(|entries| entries.len() >= LEAST_FIELDS);
-        Self { text, entries: fenced.unwrap_or_else(|| entries(text, 0..text.len())) }
+        let entries = fenced.unwrap_or_else(|| entries(text, 0..text.len()));
+        Self { text, entries, whole: OnceCell::new() }
     }
 
     /// Whether its fields are neither indented nor items of a list.
@@ -46,12 +49,24 @@ impl<'a> Document<'a> {
         self.entries.iter().all(|entry| entry.prefix.is_empty())
     }
 
+    /// Whether it is YAML that nests too deeply, or that its aliases blow up.
+    pub fn exceeds_limits(&self) -> bool {
+        matches!(self.whole(), Err(Unparsed::OverLimit))
+    }
+
+    fn whole(&self) -> &Result<Mapping, Unparsed> {
+        self.whole.get_or_init(|| yaml(self.text))
+    }
+
     pub fn packet(&self) -> Packet {
-        let whole = yaml(self.text).unwrap_or_default();
+        let whole = self.whole().iter().flatten();
+        let whole: Vec<_> = whole
+            .filter_map(|(written, value)| Some((field_name(&key(written))?, value)))
+            .collect();
         let mut packet = Packet::default();
         for (name, field) in packet.fields_mut() {
-            let parsed = whole.iter().find(|(written, _)| field_name(&key(written)) == Some(name));
-            let parsed = parsed.map(|(_, value)| value.clone());
+            let parsed = whole.iter().find(|(field, _)| *field == name);
+            let parsed = parsed.map(|&(_, value)| value.clone());
             let text = match self.entry(name) {
                 Some(entry) => Some(self.value(entry, parsed)),
                 None => parsed.as_ref().map(flatten),
@@ -70,7 +85,7 @@ impl<'a> Document<'a> {
     }
 
     fn parsed(&self, entry: &Entry) -> Option<Value> {
-        yaml(&format!("value: {}\n", self.written(entry)))?.remove("value")
+        yaml(&format!("value: {}\n", self.written(entry))).ok()?.remove("value")
     }
 
     fn value(&self, entry: &Entry, parsed: Option<Value>) -> String {
@@ -170,10 +185,6 @@ fn entry((start, line): (usize, &str)) -> Option<Entry<'_>> {
     })
 }
 
-fn yaml(text: &str) -> Option<BTreeMap<String, Value>> {
-    serde_saphyr::from_str_with_options(text, serde_saphyr::options! { strict_booleans: true }).ok()
-}
-
 fn flatten(value: &Value) -> String {
     let lines: Vec<String> = match value {
         Value::Null => Vec::new(),
@@ -208,7 +219,7 @@ fn scalar(text: &str, width: usize) -> String {
         && (!text.starts_with(char::is_alphabetic) && !text.contains(' ')
             || text.chars().all(|c| "0123456789:.+-TZ ".contains(c))
             || ["y", "n", "yes", "no", "on", "off"].contains(&&*text.to_lowercase()));
-    let reads_back = yaml(&format!("value: {readable}\n")).is_some_and(|map| map["value"] == text);
+    let reads_back = yaml(&format!("value: {readable}\n")).is_ok_and(|map| map["value"] == text);
     if reads_back && !is_typed && !text.contains(is_odd) {
         return readable;
     }

@@ -5,6 +5,7 @@ pub(crate) mod repo_ref;
 #[cfg(test)]
 mod tests;
 pub mod verifier;
+mod yaml;
 
 use std::path::{Path, PathBuf};
 
@@ -164,7 +165,8 @@ fn given(packet: &Packet) -> usize {
 
 fn read(cx: &Context, file: StateFile) -> Run {
     read_past_holes(file, |file| {
-        let mut packet = Document::new(&file.text).packet();
+        let document = Document::new(&file.text);
+        let mut packet = document.packet();
         for (_, field) in packet.fields_mut() {
             *field = field.as_deref().and_then(keep);
         }
@@ -174,12 +176,15 @@ fn read(cx: &Context, file: StateFile) -> Run {
             objective: packet.objective.clone(),
             ..file.summary(cx.source, NAME)
         };
+        let fault = if document.exceeds_limits() {
+            Some("its YAML nests too deeply or repeats too much, so it was read line by line")
+        } else {
+            is_empty.then_some("it has no field of a packet")
+        };
         let detail = Detail {
             checkout: packet.repo_ref.as_deref().map(repo_ref::checkout).unwrap_or_default(),
             verifier: packet.verifier.as_deref().and_then(verifier::parse),
-            checks: Vec::from_iter(
-                is_empty.then(|| damaged(&file.path, "it has no field of a packet")),
-            ),
+            checks: Vec::from_iter(fault.map(|fault| damaged(&file.path, fault))),
             packet,
             ..Detail::default()
         };

@@ -6,6 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use unhalt_core::Source;
 
 const CUES: [&str; 5] = ["reset", "try again", "retry", "regain access", "available again"];
+/// Each try may read all that follows it.
+const TRIES_PER_CUE: usize = 16;
 /// Common abbreviations that leave no doubt, with their offsets in hours.
 const ZONES: [(&str, i8); 9] = [
     ("PST", -8),
@@ -42,7 +44,8 @@ pub fn reset_time(source: &dyn Source, message: &str, at: Timestamp) -> Option<T
         return Some(instant);
     }
     let lower = message.to_ascii_lowercase();
-    CUES.iter().flat_map(|cue| lower.match_indices(cue)).find_map(|(start, cue)| {
+    let mut cues = CUES.iter().flat_map(|cue| lower.match_indices(cue).take(TRIES_PER_CUE));
+    cues.find_map(|(start, cue)| {
         let rest = message[start + cue.len()..].trim_start_matches(char::is_alphabetic);
         let words = rest.split(|c: char| c.is_whitespace() || "(),[]{}\"\\".contains(c));
         let words: Vec<&str> = words
@@ -196,6 +199,14 @@ mod tests {
     use unhalt_core::memory::MemorySource;
 
     use super::reset_time;
+
+    #[test]
+    fn a_message_that_is_all_cues_takes_linear_time() {
+        let message = "reset".repeat(40_000) + " try again in 5s";
+        let at = "2026-12-26T17:05:12Z".parse().unwrap();
+        let found = reset_time(&MemorySource::default(), &message, at);
+        assert_eq!(found, "2026-12-26T17:05:17Z".parse().ok());
+    }
 
     #[test]
     fn each_spelling_counts_from_the_record() {

@@ -8,6 +8,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::rules::sound;
 use crate::{Adapter, Context, Environment, Result, Run, Scope, Source, Timestamp, words};
 
 /// The project's folder within a sample.

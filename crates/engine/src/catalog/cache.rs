@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
@@ -135,6 +135,11 @@ struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
+    /// A kept summary would not report a problem again.
+    fn keep_out_of_cache(&self) {
+        self.seen.lock().expect("no panic while it is held").last_change = i64::MAX;
+    }
+
     fn after_noting(&self, path: &Path) -> &dyn Source {
         let mut seen = self.seen.lock().expect("no panic while it is held");
         if !seen.inputs.iter().rev().take(4).any(|(known, _)| known.as_os_str() == path.as_os_str())
@@ -149,7 +154,12 @@ impl Recorder<'_> {
 
 impl Source for Recorder<'_> {
     fn list(&self, dir: &Path) -> Vec<DirEntry> {
-        self.after_noting(dir).list(dir)
+        let entries = self.after_noting(dir).list(dir);
+        let is_barred = |error: std::io::Error| error.kind() == ErrorKind::PermissionDenied;
+        if entries.is_empty() && fs::read_dir(dir).is_err_and(is_barred) {
+            self.keep_out_of_cache();
+        }
+        entries
     }
 
     fn stat(&self, path: &Path) -> Option<Stat> {
@@ -181,8 +191,7 @@ impl Source for Recorder<'_> {
     }
 
     fn report(&self, problem: Problem) {
-        // A kept summary would not report it again.
-        self.seen.lock().expect("no panic while it is held").last_change = i64::MAX;
+        self.keep_out_of_cache();
         self.source.report(problem);
     }
 }

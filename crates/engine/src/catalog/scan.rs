@@ -8,6 +8,7 @@ use unhalt_core::judge::OBJECTIVE_CHARS;
 use unhalt_core::{Context, Kind, Location, Problem, Scope, Source, Summary, Want, text};
 
 use super::cache::Cache;
+use crate::guard::guarded;
 use crate::machine::Format;
 use crate::project::real;
 use crate::{Machine, kept};
@@ -55,14 +56,15 @@ pub fn scan<'m>(
 
 fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scanned<'m> {
     let cx = machine.context();
-    let locations = match format.adapter.discover(&cx, scope) {
+    let locations = match guarded(&format.info.name, || format.adapter.discover(&cx, scope)) {
         Ok(locations) if !locations.is_empty() => locations,
         none => {
             return Scanned { problems: none.err().into_iter().collect(), ..Scanned::default() };
         }
     };
     let summarize = |source: &dyn Source, location: &Location| {
-        let mut runs = format.adapter.summarize(&Context { source, ..cx }, location)?;
+        let cx = Context { source, ..cx };
+        let mut runs = guarded(&location.path, || format.adapter.summarize(&cx, location))?;
         runs.iter_mut().for_each(fit_to_show);
         Ok(runs)
     };
@@ -90,7 +92,15 @@ fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scan
             Err(problem) => problems.push(problem),
         }
     }
-    format.adapter.link(&cx, &mut runs);
+    let linked = guarded(&format.info.name, || {
+        format.adapter.link(&cx, &mut runs);
+        Ok(())
+    });
+    if let Err(problem) = linked {
+        // Without their signs of life, running sessions would pass for interrupted ones.
+        runs.clear();
+        problems.push(problem);
+    }
     if is_harness {
         // One folder can have several spellings, by a link or by letter case.
         let mut by_real_path: HashMap<PathBuf, bool> = HashMap::new();
@@ -113,5 +123,53 @@ fn fit_to_show(run: &mut Summary) {
     let texts = [&mut run.objective, &mut run.during, &mut run.ending.message, &mut run.preserved];
     for text in texts.into_iter().flatten() {
         *text = text::shown(text, OBJECTIVE_CHARS);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use unhalt_core::{Adapter, Detail, Environment, Info, Result};
+
+    use super::*;
+
+    /// Has the files `good` and `bad`, and panics at the step that it is named after.
+    struct Faulty(&'static str);
+
+    impl Adapter for Faulty {
+        fn info(&self) -> Info {
+            Info::state_file(self.0)
+        }
+
+        fn discover(&self, _: &Context, _: &Scope) -> Result<Vec<Location>> {
+            assert_ne!(self.0, "discover");
+            Ok(["good", "bad"].map(|name| PathBuf::from(name).into()).into())
+        }
+
+        fn summarize(&self, _: &Context, location: &Location) -> Result<Vec<Summary>> {
+            assert!(self.0 != "summarize" || location.path.ends_with("good"), "its text");
+            Ok(vec![Summary { path: location.path.clone(), ..Summary::default() }])
+        }
+
+        fn link(&self, _: &Context, _: &mut Vec<Summary>) {
+            assert_ne!(self.0, "link");
+        }
+
+        fn inspect(&self, _: &Context, _: &Summary) -> Result<Detail> {
+            Ok(Detail::default())
+        }
+    }
+
+    #[test]
+    fn a_panic_costs_one_problem_and_no_other_run() {
+        let adapters = ["discover", "summarize", "link"].map(|step| Box::new(Faulty(step)) as _);
+        let machine = Machine::new(Environment::default(), adapters.into()).unwrap();
+        let Scanned { runs, problems } = scan(&machine, &Scope::default(), |_| true);
+        let runs: Vec<_> =
+            runs.iter().map(|(format, run)| (&*format.info.name, &*run.path)).collect();
+        assert_eq!(runs, [("summarize", "good".as_ref())]);
+        let named: Vec<_> = problems.iter().map(|problem| &problem.path).collect();
+        assert_eq!(named, ["discover", "bad", "link"]);
+        let message = &problems[1].message;
+        assert!(message.contains("scan.rs") && !message.contains("its text"), "{message}");
     }
 }

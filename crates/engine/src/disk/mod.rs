@@ -24,6 +24,12 @@ impl Disk {
     pub fn take_problems(&self) -> Vec<Problem> {
         std::mem::take(&mut self.unreadable.lock().expect("no panic while it is held"))
     }
+
+    /// Names the nearest path that can be seen: whether anything lies behind it is not known.
+    fn report_barrier(&self, path: &Path, error: io::Error) {
+        let seen = path.ancestors().find(|path| path.symlink_metadata().is_ok());
+        self.report(Problem::new(seen.unwrap_or(path), explain(error)));
+    }
 }
 
 impl Source for Disk {
@@ -32,7 +38,7 @@ impl Source for Disk {
             Ok(entries) => entries,
             Err(error) => {
                 if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
-                    self.report(Problem::new(dir, explain(error)));
+                    self.report_barrier(dir, error);
                 }
                 return Vec::new();
             }
@@ -49,7 +55,13 @@ impl Source for Disk {
     }
 
     fn stat(&self, path: &Path) -> Option<Stat> {
-        fs::metadata(path).ok().as_ref().map(stat_of)
+        match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                self.report_barrier(path, error);
+                None
+            }
+            found => found.ok().as_ref().map(stat_of),
+        }
     }
 
     fn open(&self, path: &Path) -> Result<Box<dyn ReadAt + '_>> {
@@ -123,6 +135,39 @@ impl ReadAt for OpenFile {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        platform::read_at(&self.file, offset, buffer)
+        match platform::read_at(&self.file, offset, buffer)? {
+            0 if offset < self.stat.len && !buffer.is_empty() => {
+                Err(io::Error::other("it shrank while it was read; try again"))
+            }
+            count => Ok(count),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use unhalt_core::source::Span;
+
+    use super::*;
+
+    fn read_after(change: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<String> {
+        let (dir, disk) = (tempfile::tempdir().unwrap(), Disk::default());
+        let path = dir.path().join("file");
+        fs::write(&path, "one\n").unwrap();
+        let file = disk.open(&path).unwrap();
+        change(&path).unwrap();
+        io::read_to_string(Span::whole(&*file))
+    }
+
+    #[test]
+    fn a_file_that_grows_or_vanishes_reads_as_it_was() {
+        assert_eq!(read_after(|path| fs::write(path, "one\ntwo\n")).unwrap(), "one\n");
+        assert_eq!(read_after(|path| fs::remove_file(path)).unwrap(), "one\n");
+    }
+
+    #[test]
+    fn what_is_left_of_a_file_that_shrinks_does_not_pass_for_all_of_it() {
+        let error = read_after(|path| fs::write(path, "on")).unwrap_err();
+        assert!(error.to_string().contains("shrank"));
     }
 }
