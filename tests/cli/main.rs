@@ -2,6 +2,7 @@
 
 mod support;
 
+mod conformance;
 mod convert;
 #[cfg(debug_assertions)]
 mod crashes;

@@ -19,14 +19,14 @@ const SCHEMA: &str = "
     INSERT INTO credential VALUES ('never to be read');";
 
 /// Everything stays in the write-ahead log for as long as the connection lives.
-fn database(world: &World, name: &str) -> Connection {
+pub fn database(world: &World, name: &str) -> Connection {
     let path = world.write(world.home.join(".local/share/opencode").join(name), "");
     let connection = Connection::open(path).unwrap();
     connection.execute_batch(SCHEMA).unwrap();
     connection
 }
 
-fn ask(database: &Connection, id: &str, dir: &Path) {
+pub fn ask(database: &Connection, id: &str, dir: &Path) {
     let sql = format!(
         r#"INSERT INTO session VALUES ('{id}', 'p', NULL, '{}', 'T', '1.19.5', NULL, 1, 1, NULL);
            INSERT INTO message VALUES ('ask_{id}', '{id}', 1, '{{"role": "user"}}');

@@ -9,7 +9,7 @@ use crate::support::{World, assert_has, checks};
 const FILE: &str = ".aiwg/ralph/current-loop.json";
 
 /// A loop as aiwg's script leaves it after two iterations, started two hours ago.
-fn loop_with(changes: Value) -> String {
+pub fn loop_with(changes: Value) -> String {
     let mut state = json!({
         "active": true, "task": "Add gift wrap", "completion": "make check passes",
         "maxIterations": 4, "timeoutMinutes": 600, "currentIteration": 2,

@@ -40,7 +40,7 @@ fn request(manifest: &Manifest, is_update: bool, wanted: &[Grant]) -> String {
     let width = wanted.iter().map(|grant| grant.action.len()).max().unwrap_or_default();
     let lines = wanted.iter().map(|grant| format!("\n  {:width$}  {}", grant.action, grant.target));
     format!(
-        "The plugin {}{about} {asks}:{}\nA path without `~/` lies in whichever project you are in. \
+        "The plugin {}{about} {asks}:{}\nA path without `~/` lies in whichever project you are in.\n\
          Only your own `resume` or `reap` starts or ends a process.",
         manifest.name,
         lines.collect::<String>()

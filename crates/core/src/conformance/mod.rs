@@ -25,7 +25,7 @@ words! {
         CutFiles = "cut and empty files",
         /// A byte order mark and CRLF change no run.
         Encodings = "BOM and CRLF",
-        /// Work that is left can be resumed.
+        /// Work that is left can be resumed, or is refused with a problem that names its file.
         Resumes = "resumes",
         /// A run that the adapter writes reads back with its objective and its plan.
         RoundTrip = "round trip",

@@ -10,8 +10,8 @@ use super::{PROJECT, Sample};
 use crate::facts::Facts;
 use crate::launch::is_plain_id;
 use crate::{
-    Adapter, Code, Kind, Progress, Request, Result, Run, Scope, State, StepStatus, Via, Want,
-    judge, require,
+    Adapter, Code, Kind, Progress, Request, Result, Run, Scope, State, StateFile, StepStatus, Via,
+    Want, Written, judge, require,
 };
 
 /// How many places a file is cut at: each once at a line's end and once wherever it falls.
@@ -82,9 +82,12 @@ impl Trial<'_> {
                 new_session_id: "00000000-0000-4000-8000-000000000000".into(),
                 ..Request::default()
             };
-            let resumption = self.adapter.resume(&self.sample.context(), run, &request);
-            if let Via::Command(launch) = resumption.map_err(describe)?.via {
-                require!(!launch.argv.is_empty(), "`{}` has no program", run.summary.native_id);
+            match self.adapter.resume(&self.sample.context(), run, &request).map(|way| way.via) {
+                Ok(Via::Command(launch)) => {
+                    require!(!launch.argv.is_empty(), "`{}` has no program", run.summary.native_id);
+                }
+                Ok(_) => {}
+                Err(problem) => require!(Path::new(&problem.path) == run.summary.path, "{problem}"),
             }
         }
         Ok(())
@@ -95,16 +98,11 @@ impl Trial<'_> {
         for run in self.runs.iter().filter(|_| info.kind == Kind::StateFile) {
             let report = judge::report(&info.name, run, &Facts::default());
             let written = self.adapter.write(&self.sample.context(), &report).map_err(describe)?;
-            // Output that has no place in a project is not read back.
-            let Some(written) = written.filter(|file| file.path.file_name().is_some()) else {
-                continue;
-            };
-            let path = self.sample.env.home.join(PROJECT).join(&written.path);
-            let runs = self.read_with(&path, written.text.as_bytes()).map_err(describe)?;
-            let Some(back) = runs.iter().find(|run| run.summary.path == path) else {
+            let Some(written) = written else { continue };
+            let Some(back) = self.read_back(&written).map_err(describe)? else {
                 return Err(format!("the written {} holds no run", written.path.display()));
             };
-            let back = judge::report(&info.name, back, &Facts::default());
+            let back = judge::report(&info.name, &back, &Facts::default());
             let (objective, plan) = (&back.listing.objective, &back.plan);
             require!(*objective == report.listing.objective, "the objective became {objective:?}");
             let lost_plan = written.lost.iter().any(|lost| lost.contains("plan"));
@@ -112,6 +110,18 @@ impl Trial<'_> {
             require!(!has_plan || *plan == report.plan, "the plan became {plan:?}");
         }
         Ok(())
+    }
+
+    /// From its place in the project, or else as a loose text.
+    fn read_back(&self, written: &Written) -> Result<Option<Run>> {
+        let dir = self.sample.env.home.join(PROJECT);
+        let path = dir.join(&written.path);
+        let runs = self.read_with(&path, written.text.as_bytes())?;
+        if let Some(run) = runs.into_iter().find(|run| run.summary.path == path) {
+            return Ok(Some(run));
+        }
+        let file = StateFile { path, dir, text: written.text.clone(), ..StateFile::default() };
+        self.adapter.parse(&self.sample.context(), &file)
     }
 
     fn read_with(&self, path: &Path, content: &[u8]) -> Result<Vec<Run>> {

@@ -69,10 +69,11 @@ impl<'a> Files<'a> {
         let Ok((real, _)) = self.permit(dir, Reach::Towards)? else { return Ok(Vec::new()) };
         let entries = self.cx.source.list(&real);
         let bytes = entries.len() * ENTRY_BYTES;
-        self.deliver(real, bytes, bytes as u64);
+        self.deliver(real.clone(), bytes, bytes as u64);
         let granted = entries.iter().filter_map(|entry| {
             let path = dir.join(entry.name());
-            let shown = !entry.name().is_empty() && is_shown(self.access.reach(&path), entry.kind);
+            let reach = self.access.reach(&path).min(self.access.reach(&real.join(entry.name())));
+            let shown = !entry.name().is_empty() && is_shown(reach, entry.kind);
             shown.then(|| Entry { path: portable(&path), kind: entry.kind.into() })
         });
         Ok(granted.collect())
@@ -214,3 +215,6 @@ fn read_up_to(reader: impl Read, len: u32) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(len as usize);
     reader.take(len.into()).read_to_end(&mut bytes).map(|_| bytes)
 }
+
+#[cfg(test)]
+mod tests;
