@@ -59,7 +59,7 @@ function write({ objective, next_step, plan }: Report) {
   const boxes = steps.map(
     ({ step, status }) => `- [${status === "done" ? "x" : " "}] ${oneLine(step)}\n`,
   );
-  return { path: FILE, text: title + boxes.join(""), lost: ["all but the objective and steps"] };
+  return { path: FILE, text: title + boxes.join(""), lost: ["the packet", "the notes"] };
 }
 
 /** Every export takes and gives JSON. */

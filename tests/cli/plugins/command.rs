@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::scripted::{Scripted, assert_costs_one_line, listing, world};
-use crate::support::{World, assert_has};
+use crate::support::{NOW, World, assert_has};
 
 const RECORD: &str = "../.config/unhalt/plugins/probe.toml";
 
@@ -45,6 +45,27 @@ fn a_plugin_is_listed_until_it_is_removed() {
     assert!(!world.unhalt(&["plugin", "list"]).ok().contains("probe"));
     assert_has(&world.unhalt(&["plugin", "remove", "probe"]).exits(1).stderr, &["No plugin"]);
     assert_has(&world.unhalt(&["plugin", "remove", "gsd"]).exits(1).stderr, &["part of unhalt"]);
+}
+
+#[test]
+fn its_runs_reach_the_hook_and_the_mcp_server() {
+    let world = world();
+    let killed = json!({"state": "interrupted", "cause": "killed"});
+    Scripted::new(&world).claims("ending", killed).claims("updated_at", json!(NOW)).add();
+    let payload = json!({"session_id": "new", "cwd": world.project, "source": "startup"});
+    let told = world.unhalt_with_input(&["hook", "SessionStart"], payload.to_string()).ok();
+    assert_has(&told, &["probe"]);
+
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let call = json!({"name": "brief_run", "arguments": {"id": "probe:one"}});
+    let messages = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}),
+    ];
+    let input = messages.map(|message| format!("{message}\n")).concat();
+    assert_has(&world.unhalt_with_input(&["mcp"], input).ok(), &["Probe the sandbox"]);
 }
 
 #[test]

@@ -27,7 +27,8 @@ words! {
         Encodings = "BOM and CRLF",
         /// Work that is left can be resumed, or is refused with a problem that names its file.
         Resumes = "resumes",
-        /// A run that the adapter writes reads back with its objective and its plan.
+        /// A run that the adapter writes reads back with its objective and its plan, unless it
+        /// names them as lost.
         RoundTrip = "round trip",
     }
 }

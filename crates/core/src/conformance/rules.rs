@@ -103,11 +103,12 @@ impl Trial<'_> {
                 return Err(format!("the written {} holds no run", written.path.display()));
             };
             let back = judge::report(&info.name, &back, &Facts::default());
+            let is_lost = |part| written.lost.iter().any(|lost| lost.contains(part));
             let (objective, plan) = (&back.listing.objective, &back.plan);
-            require!(*objective == report.listing.objective, "the objective became {objective:?}");
-            let lost_plan = written.lost.iter().any(|lost| lost.contains("plan"));
-            let has_plan = !report.plan.is_empty() && !lost_plan;
-            require!(!has_plan || *plan == report.plan, "the plan became {plan:?}");
+            let keeps_objective = *objective == report.listing.objective || is_lost("objective");
+            require!(keeps_objective, "the objective became {objective:?}");
+            let keeps_plan = *plan == report.plan || report.plan.is_empty() || is_lost("plan");
+            require!(keeps_plan, "the plan became {plan:?}");
         }
         Ok(())
     }

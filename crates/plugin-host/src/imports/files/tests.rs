@@ -1,4 +1,3 @@
-
 use unhalt_core::{Environment, Timestamp};
 use unhalt_engine::disk::Disk;
 use unhalt_engine::{platform, project};
