@@ -136,7 +136,11 @@ impl Reader<'_> {
     /// The text after or under the first label with one of these names. List items come last, as
     /// they often speak of something else than the note as a whole.
     fn value(&mut self, names: &[&str]) -> Option<String> {
-        let named = self.blocks.iter().enumerate().filter_map(|(at, block)| {
+        self.value_before(self.blocks.len(), names)
+    }
+
+    fn value_before(&mut self, end: usize, names: &[&str]) -> Option<String> {
+        let named = self.blocks[..end].iter().enumerate().filter_map(|(at, block)| {
             let label = block.label().filter(|label| names.contains(&&*label.key))?;
             if !label.value.is_empty() {
                 return Some((block.depth(), at, label.value));
@@ -153,7 +157,13 @@ impl Reader<'_> {
 
     fn objective(&mut self) -> Option<String> {
         let names = ["goal", "task", "feature", "objective", "current goal", "current task"];
-        self.value(&names).or_else(|| self.title()).or_else(|| {
+        // Where the sub-sections each have a goal, none of those is the note's.
+        let first_part = self.blocks.iter().position(|block| block.level() > Some(2));
+        let parts = &self.blocks[first_part.unwrap_or(self.blocks.len())..];
+        let goals =
+            parts.iter().filter_map(Block::label).filter(|label| names.contains(&&*label.key));
+        let end = self.blocks.len() - if goals.count() > 1 { parts.len() } else { 0 };
+        self.value_before(end, &names).or_else(|| self.title()).or_else(|| {
             let (_, paragraph) = self.blocks.iter().enumerate().find(|(at, block)| {
                 block.kind == Kind::Paragraph
                     && !self.used.contains(at)

@@ -30,13 +30,14 @@ pub fn left(blocks: &[Block]) -> Left {
 }
 
 fn left_from(blocks: &[Block], mut index: usize) -> Left {
-    let mut left = Left::default();
+    let (mut left, mut asides) = (Left::default(), Vec::new());
     while index < blocks.len() {
         if !announces_steps(&blocks[index]) {
             index += 1;
             continue;
         }
         left.has_section = true;
+        let steps = if is_aside(&blocks[index]) { &mut asides } else { &mut left.steps };
         let section = section(blocks, index);
         let chosen = steps_in(blocks, section.clone());
         let stated = blocks[index].label().filter(|label| announces(&label.key));
@@ -52,12 +53,27 @@ fn left_from(blocks: &[Block], mut index: usize) -> Left {
             if ticked.is_none() && says_none(text) {
                 left.nones.push(at);
             } else if ticked.is_some() || !is_placeholder(text) {
-                left.steps.push((at, step(text, ticked)));
+                steps.push((at, step(text, ticked)));
             }
         }
         index = section.end;
     }
+    if left.steps.iter().all(|(_, step)| step.status == StepStatus::Done) {
+        left.steps.extend(asides);
+    }
     left
+}
+
+/// "For the next agent" and "Remaining budget: 12" hold steps only in a note that has no others.
+fn is_aside(block: &Block) -> bool {
+    let Some(label) = block.label() else { return false };
+    let name = format!(" {} ", label.key);
+    let is_figure = !label.value.is_empty() && !label.value.contains(char::is_alphabetic);
+    is_figure
+        || !name.contains(" next step")
+            && [" for the next ", " for next ", " to the next "]
+                .iter()
+                .any(|phrase| name.contains(phrase))
 }
 
 fn announces_steps(block: &Block) -> bool {
@@ -119,7 +135,8 @@ fn is_group(heading: &str) -> bool {
     let ranks = "immediate immediately urgent now later next steps actions tasks high highest medium \
                  low priority short long near mid term optional required must should could nice to \
                  have do future this session week p0 p1 p2 p3";
-    words(&key(heading)).all(|word| is_among(word, ranks) || word.parse::<u8>().is_ok())
+    let name = heading.split(" (").next().unwrap_or_default();
+    words(&key(name)).all(|word| is_among(word, ranks) || word.parse::<u8>().is_ok())
 }
 
 pub fn step(text: &str, ticked: Option<bool>) -> Step {
@@ -161,21 +178,28 @@ fn says_none(text: &str) -> bool {
     let ends = "none nothing no n done complete completed finished";
     let fillers = "a all everything there is are left remaining remains to do further more next step \
                    steps open items pending outstanding work tasks action at this the time point \
-                   moment for now currently required needed planned";
+                   moment for now currently required needed planned has have been was were fully \
+                   project feature branch session task here on";
     let opening =
         key(text.split(['.', ',', ';', ':', '—', '–', '!', '\n']).next().unwrap_or_default());
+    // "Complete the feature" is a step, though each of its words is among these.
+    let is_order = ["complete ", "do "].iter().any(|verb| opening.starts_with(verb));
     let opening = opening.split(" all ").next().unwrap_or_default();
-    words(opening).any(|word| is_among(word, ends))
+    !is_order
+        && words(opening).any(|word| is_among(word, ends))
         && words(opening).all(|word| is_among(word, ends) || is_among(word, fillers))
         && !words(&key(text)).any(|word| is_among(word, "but except however"))
 }
 
-/// Text that only holds a place: all in italics, or a bare `TBD`.
+/// Text that only holds a place: all in italics, or a bare `TBD` or the like.
 pub fn is_placeholder(text: &str) -> bool {
     let text = text.trim();
     let is_italic = ['_', '*'].into_iter().any(|mark| {
         let inner = text.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark));
         inner.is_some_and(|inner| !inner.starts_with(mark))
     });
-    (is_italic || ["", "tbd", "todo"].contains(&&*key(text))) && !says_none(text)
+    (is_italic
+        || ["", "tbd", "todo", "none yet", "to be filled in", "to be determined"]
+            .contains(&&*key(text)))
+        && !says_none(text)
 }

@@ -45,6 +45,10 @@ fn the_next_step_is_the_first_that_is_not_done() {
         "**What's next:**\n\n1. Ship\n\n**Done:**\n- Test\n",
         "- Tested\n**Next**: Ship\n",
         "- **Next:** Ship\n- Tested\n",
+        "**For the next agent:** read this\n1. Design\n\n## Next steps\n1. Ship\n",
+        "**Remaining budget:** $12\n## Next steps\n1. Ship\n",
+        "## For the next session\n- Ship\n",
+        "## Next steps\n### Immediate (this sprint)\n- Ship\n",
         "## Next: Ship\n\n## Other\n- x\n",
         "Next steps\n----------\nShip\n",
         "# Next steps\n\n- Ship\n",
@@ -66,6 +70,8 @@ fn the_next_step_is_the_first_that_is_not_done() {
 fn a_step_that_only_sounds_done_is_open() {
     for step in [
         "Complete the port",
+        "Complete the feature",
+        "Complete all remaining tasks",
         "Mark the order complete",
         "Port — NOT DONE",
         "None of it is tested",
@@ -81,6 +87,10 @@ fn a_note_is_finished_only_where_it_says_so() {
     for (text, state) in [
         ("## Next steps\n\nNone.\n", State::Finished),
         ("## Remaining\n- _Nothing left to do_ — merged.\n", State::Finished),
+        ("## Next steps\nAll tasks have been completed.\n", State::Finished),
+        ("## Next steps\nNo further work is planned for this branch.\n", State::Finished),
+        ("## Remaining work\nThe project is complete.\n", State::Finished),
+        ("## Next steps\n[To be filled in]\n", State::Unknown),
         ("## Next steps\nN/A\n", State::Finished),
         ("## Next steps\n1. ~~Ship~~\n", State::Finished),
         ("- [x] Test\n- [X] Ship\n", State::Finished),
@@ -103,6 +113,7 @@ fn the_objective_is_a_stated_goal_else_the_title() {
         "# Shop\n## Feature: Tax table\n",
         "# Shop\n\n**Goal:** Tax table\n**Owner:** me\n",
         "# Shop\n## Goal\n\nTax table\n",
+        "# Tax table\n### Phase 1\n**Goal:** Read\n### Phase 2\n**Goal:** Write\n",
         "# Tax table\n\nSome words.\n",
         "# Session State — 2027-02-27\n\n## Status\nTax table\n",
     ] {
