@@ -51,7 +51,7 @@ pub fn run(app: &App, args: Args) -> Result<ExitCode> {
     }
     app.confirm("Run it?")?;
 
-    let status = verification.run()?;
+    let status = verification.run(terminal::notice)?;
     let passed = status.success();
     let result = if passed {
         "passed".into()
