@@ -9,8 +9,6 @@ use super::{is_someones_note, sessions_own, show};
 use crate::app::App;
 use crate::{terminal, views};
 
-const LABEL: &str = "state save";
-
 /// Create the file, or move its pointer
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +46,7 @@ fn line(given: &str) -> Result<String, &'static str> {
 
 pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
     let (name, now) = (views::path(app, &path), app.machine.now());
-    let store = Store::of(&app.machine, app.project());
+    let mut store = Store::of(&app.machine, app.project());
     let _lock = store.lock()?;
     let was = app.machine.source().exact_text(&path)?;
     let exact = was.as_deref().unwrap_or_default();
@@ -70,7 +68,7 @@ pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
                     "{name} is someone's own note, not a session's state. Replace it?"
                 ))?;
             } else if earlier.is_some_and(|earlier| earlier.next_step().is_some()) {
-                app.confirm(&format!("{name} has steps left of other work. Replace it?"))?;
+                app.confirm(&format!("{name} has steps left. Replace it, and its progress?"))?;
             }
             text
         }
@@ -79,11 +77,16 @@ pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
     if git::is_tracked(&path) {
         terminal::notice(&format!("Git tracks {name}. `git rm --cached {FILE}` ends that."));
     }
-    if let Err(error) = git::exclude::keep_out(&app.machine, app.project(), &path, LABEL) {
+    let mut edits = vec![Edit::Write { path: path.clone(), was, text }];
+    match git::exclude::keep_out(&app.machine, app.project(), &path) {
+        Ok(edit) => edits.extend(edit),
         // The place in the work matters more than a clean `git status`.
-        terminal::print_error(&error);
+        Err(error) => terminal::print_error(&error),
     }
-    store.apply(LABEL, &[Edit::Write { path: path.clone(), was, text }])?;
+    if let Some(git_dir) = &app.project().git_dir {
+        store = store.allowing(&git::exclude::list_in(git_dir));
+    }
+    store.apply("state save", &edits)?;
     let state = show::Output::read(app, path)?;
     app.print(&state, || match &state.next_step {
         Some(step) => format!("Saved {name}. Next is {step}."),

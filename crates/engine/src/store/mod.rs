@@ -87,7 +87,7 @@ impl Store {
     }
 
     /// Also lets it write at or below a path that the user named, never one that a file named.
-    /// A project's store can undo such a write only within its own folder.
+    /// A project's store can undo such a write only within its own folder, or to git's ignore list.
     pub fn allowing(mut self, path: &Path) -> Self {
         self.bounds.extend(bounds::resolve(path));
         self

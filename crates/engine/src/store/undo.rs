@@ -15,6 +15,7 @@ use super::content::Content;
 use super::restore::{FileChange, is_identical};
 use super::snapshot::shown_path;
 use super::{Store, batch};
+use crate::git::exclude;
 use crate::git::index::Indexes;
 use crate::project::real;
 use crate::{Error, Machine, Project, Result};
@@ -93,8 +94,11 @@ impl Store {
     /// A project's store could have come with the project, so its records are not trusted.
     fn undoable(&self, recorded: &Path) -> Result<PathBuf> {
         let path = self.absolute(recorded);
-
-        if self.worktree.is_none() || self.covers(&path) || lies_in(&real(&self.dir), &path) {
+        let dir = real(&self.dir);
+        // Unlike git's other files, this one names no program.
+        let list = exclude::list_in(dir.parent().unwrap_or(&dir));
+        let is_ignore_list = path == list || list.parent() == Some(&path);
+        if self.worktree.is_none() || self.covers(&path) || lies_in(&dir, &path) || is_ignore_list {
             return Ok(path);
         }
         Err(self.out_of_bounds(&path))
