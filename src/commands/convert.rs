@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use unhalt_core::Problem;
 use unhalt_core::source::{At, MAX_TEXT_BYTES};
 use unhalt_core::{Written, text};
+use unhalt_engine::catalog::Catalog;
 use unhalt_engine::convert::{Destination, Input, JSON};
 use unhalt_engine::{Error, Result};
 
@@ -73,6 +74,14 @@ fn write(app: &App, path: PathBuf, written: &Written) -> Result<PathBuf> {
     let path = destination.path.clone();
     if destination.was.as_ref().is_some_and(|was| !was.is_empty() && *was != written.text) {
         app.confirm(&format!("{} exists. Replace it?", views::path(app, &path)))?;
+    }
+    if destination.is_in(app.project())
+        && let Some(run) = Catalog::of_project(&app.machine, app.project()).guard()
+    {
+        let id = &run.id;
+        app.confirm(&format!(
+            "{id} fails if a file in the project changes. Write it all the same?"
+        ))?;
     }
     destination.write(&app.machine, app.project(), written)?;
     Ok(path)

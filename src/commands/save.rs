@@ -58,6 +58,8 @@ pub struct Output {
     /// A run here would fail over a new file, so the packet went to the store.
     in_store: bool,
     packet: Packet,
+    /// The objective is new, and these fields were written for the one before it.
+    kept: Vec<&'static str>,
     /// The fields that a next run would still lack.
     missing: Vec<&'static str>,
 }
@@ -87,7 +89,13 @@ pub fn run(app: &App, args: Args) -> Result<()> {
                 terminal::next(&format!("unhalt save --{} TEXT", first.replace('_', "-")))
             ),
         };
-        format!("Saved {}{why}.\n{lack}", views::path(app, &output.path))
+        let kept = match output.kept.join(", ") {
+            names if names.is_empty() => names,
+            names => {
+                format!("Kept from the earlier objective: {names}. An empty text removes one.\n")
+            }
+        };
+        format!("Saved {}{why}.\n{kept}{lack}", views::path(app, &output.path))
     })
 }
 
@@ -96,17 +104,19 @@ pub fn save(machine: &Machine, project: &Project, mut given: Packet) -> Result<O
     let (source, root) = (machine.source(), &project.root);
     let mut store = Store::of(machine, project);
     let _lock = store.lock()?;
-    let runs = Catalog::of_project(machine, project).runs;
+    let catalog = Catalog::of_project(machine, project);
     let stored = project.git_dir.as_ref().map(|git_dir| packet::stored_path(source, git_dir, root));
-    let in_store = stored.is_some() && runs.iter().any(|run| run.summary.refuses_stray_files);
+    let in_store = stored.is_some() && catalog.guard().is_some();
     let path = stored.clone().filter(|_| in_store).unwrap_or_else(|| root.join(packet::FILE));
     let was = source.exact_text(&path)?;
 
-    let newest = newest_packet(&runs, project);
+    let newest = newest_packet(&catalog.runs, project);
     let earlier =
         packet::fields(&newest.map_or(Ok(String::new()), |run| source.text(&run.summary.path))?);
     make_fit_to_show(&mut given);
-    let mut wanted = given.or(from_git(root)).or(earlier);
+    let given = given.or(from_git(root));
+    let kept = kept_from_other_work(&given, &earlier);
+    let mut wanted = given.or(earlier);
     for (_, field) in wanted.fields_mut() {
         field.take_if(|text| text.is_empty());
     }
@@ -130,12 +140,21 @@ pub fn save(machine: &Machine, project: &Project, mut given: Packet) -> Result<O
         .filter(|(_, text)| text.is_none())
         .map(|(name, _)| name)
         .collect();
-    Ok(Output { path, in_store, packet: wanted, missing })
+    Ok(Output { path, in_store, packet: wanted, kept, missing })
 }
 
 /// Given a catalog's runs, which come newest first.
 pub fn newest_packet<'a, 'm>(runs: &'a [Found<'m>], project: &Project) -> Option<&'a Found<'m>> {
     runs.iter().find(|run| run.format.info.name == packet::NAME && run.summary.dir == project.root)
+}
+
+fn kept_from_other_work(given: &Packet, earlier: &Packet) -> Vec<&'static str> {
+    let objectives = given.objective.as_ref().zip(earlier.objective.as_ref());
+    let is_other_work = objectives.is_some_and(|(new, old)| new != old);
+    let fields = given.fields().into_iter().zip(earlier.fields());
+    let kept =
+        fields.filter(|((_, new), (_, old))| is_other_work && new.is_none() && old.is_some());
+    kept.map(|((name, _), _)| name).collect()
 }
 
 fn from_git(root: &Path) -> Packet {

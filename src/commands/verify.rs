@@ -76,12 +76,7 @@ fn record(machine: &Machine, run: &Found, verifier: Verifier, result: &str) -> R
     let (path, project) = (&run.summary.path, Project::around(&run.summary.dir));
     let mut store = Store::of(machine, &project);
     let is_stored = path.starts_with(store.dir());
-    let is_guarded = || {
-        Catalog::of_project(machine, &project)
-            .runs
-            .iter()
-            .any(|run| run.summary.refuses_stray_files)
-    };
+    let is_guarded = || Catalog::of_project(machine, &project).guard().is_some();
     if run.format.info.name != packet::NAME || !is_stored && is_guarded() {
         return marks::record_verifier(machine, run, verifier);
     }

@@ -307,6 +307,7 @@ fn while_a_run_executes_the_packet_is_saved_in_the_store() {
         true
     );
     world.unhalt(&["verify", "--yes"]).ok();
+    world.unhalt(&["convert", "packet", "--to", "handoff", "-o", "."]).exits(4);
     assert_eq!(world.git(&["status", "--short"]), "");
     let report = world.json(&["show", "packet"]);
     assert_eq!(

@@ -41,7 +41,12 @@ fn a_packet_is_saved_verified_and_resumed() {
     world.unhalt(&["resume"]).ok();
     assert_has(
         &world.launches()[0],
-        &["cat rates.csv (passed)", "next_safe_step: Load rates.csv", "refunds: untested"],
+        &[
+            "cat rates.csv (passed)",
+            "next_safe_step: Load rates.csv",
+            "refunds: untested",
+            "remove its file",
+        ],
     );
 }
 
@@ -73,6 +78,29 @@ fn a_verifier_runs_only_once_it_is_shown_and_agreed_to() {
         assert_has(&world.unhalt(&["verify", "--yes"]).exits(4).stderr, &["cannot be shown whole"]);
     }
     assert!(!world.project.join("ran").exists());
+}
+
+#[test]
+fn what_a_verifier_prints_is_redacted() {
+    let world = saved("cat log; cat log >&2");
+    let key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\n-----END RSA PRIVATE KEY-----";
+    world.write("log", format!("DB_PASSWORD=hunter22\n{key}\n\x1b[1m3 pass"));
+    let stderr = world.unhalt(&["verify", "--yes"]).exits(0).stderr;
+    assert_eq!(stderr.matches("DB_PASSWORD=[redacted]\n[redacted]\n3 pass").count(), 2, "{stderr}");
+}
+
+#[test]
+fn a_process_that_a_verifier_leaves_behind_is_not_waited_for() {
+    let world = saved("(while test -e README.md; do sleep 1; done) & echo started");
+    assert_has(&world.unhalt(&["verify", "--yes"]).exits(0).stderr, &["\nstarted\n"]);
+}
+
+#[test]
+fn a_new_objective_is_told_what_it_has_inherited() {
+    let world = saved("make check");
+    assert_eq!(world.json(&["save", "--scope", "tax.py"])["kept"], json!([]));
+    let said = world.unhalt(&["save", "--objective", "Other work", "--scope", "a"]).ok();
+    assert_has(&said, &["Kept from the earlier objective: verifier, next_safe_step."]);
 }
 
 #[test]

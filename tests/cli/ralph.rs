@@ -274,6 +274,31 @@ fn an_external_loop_goes_on_without_aiwg_and_without_a_write() {
     let copy = world.unhalt(&["ralph", "resume", "--max-iterations", "5"]).ok();
     assert_has(&copy, &["Resuming the loop loop-", "Wrap is taxed"]);
     assert_eq!(world.read(file), text.to_string());
+    assert_eq!(world.json(&["show", "ralph-wrap-1"])["state"], "superseded");
+}
+
+#[test]
+fn the_session_that_is_started_for_an_external_loop_takes_it_over() {
+    let world = World::new();
+    let text = json!({"objective": "Add gift wrap", "status": "interrupted", "maxIterations": 5});
+    world.write_old(
+        ".aiwg/ralph-external/archive/ralph-wrap-1/session-state.json",
+        text.to_string(),
+    );
+    let folder = world.project.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let folder = world.home.join(".claude/projects").join(folder);
+    std::fs::create_dir_all(&folder).unwrap();
+    let prompt = json!({"type": "user", "uuid": "u1", "cwd": world.project, "message": {"role": "user", "content": "Go"}});
+    let start_session = format!(
+        "while [ \"$1\" != --session-id ]; do shift; done; echo '{prompt}' > {}/$2.jsonl",
+        folder.display()
+    );
+    world.program("claude", &start_session);
+    world.unhalt(&["resume"]).ok();
+    assert_eq!(world.json(&["show", "ralph-wrap-1"])["state"], "superseded");
+
+    world.unhalt(&["convert", "ralph-wrap-1", "--to", "aiwg-ralph", "-o", "."]).ok();
+    assert_eq!(state(&world)["status"], "paused");
 }
 
 #[test]

@@ -49,7 +49,13 @@ fn a_session_is_saved_recovered_resumed_and_cleared() {
     world.unhalt(&["resume"]).ok();
     assert_has(
         &world.launches()[0],
-        &["Move the rates", "[x] edit tax.py", "from step 2: test-writer tax", "EDIT"],
+        &[
+            "Move the rates",
+            "[x] edit tax.py",
+            "from step 2: test-writer tax",
+            "EDIT",
+            "state save --done N",
+        ],
     );
 
     world.unhalt(&["state", "save", "--done", "2,3"]).ok();
@@ -113,6 +119,14 @@ fn a_wrong_save_changes_nothing() {
     world.unhalt(&["state", "save"]).ok();
     assert_eq!(world.read(FILE), before);
     assert_eq!(world.read(".git/info/exclude"), ".claude-state.md\n");
+}
+
+#[test]
+fn one_undo_takes_back_the_first_save() {
+    let world = started();
+    world.unhalt(&["undo"]).ok();
+    assert!(!world.project.join(FILE).exists() && !world.project.join(".git/info").exists());
+    world.unhalt(&["undo"]).exits(1);
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn write(run: &Report) -> String {
         labelled.collect()
     };
     let notes = |heading: &str| -> String {
-        run.notes.iter().filter(|note| heading_for(note) == heading).map(quotation).collect()
+        carry::notes(run).filter(|note| heading_for(note) == heading).map(quotation).collect()
     };
     let done = run.plan.iter().filter(|step| step.status == StepStatus::Done);
     let done: String = done.map(|step| item("- ", "[x] ", &step.step)).collect();

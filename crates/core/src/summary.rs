@@ -167,6 +167,9 @@ pub struct Summary {
     /// The run fails if a file that it did not make appears in its repository's worktrees.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub refuses_stray_files: bool,
+    /// No session may keep this file up to date, so one that is started from it supersedes it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_read_only: bool,
     /// The adapter's own notes, handed back to `link` and `inspect`. Never shown.
     #[serde(skip_serializing_if = "serde_json::Value::is_null")]
     pub private: serde_json::Value,

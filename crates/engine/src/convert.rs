@@ -169,14 +169,18 @@ impl Destination {
         })
     }
 
-    pub fn write(self, machine: &Machine, project: &Project, written: &Written) -> Result<()> {
-        // A link in the project may be a stranger's, so a path through it keeps to its bounds.
+    /// A link in the project may be a stranger's, so a path through it counts, wherever it leads.
+    pub fn is_in(&self, project: &Project) -> bool {
         // Only what follows the last `..` counts: the user's own way out is no link.
         let since_up =
             self.path.components().rev().take_while(|part| *part != Component::ParentDir).count();
         let mut passed =
             self.path.ancestors().skip(1).take(since_up).filter(|folder| folder.is_dir());
-        let is_inside = passed.any(|folder| project.worktree_of(&real(folder)).is_some());
+        passed.any(|folder| project.worktree_of(&real(folder)).is_some())
+    }
+
+    pub fn write(self, machine: &Machine, project: &Project, written: &Written) -> Result<()> {
+        let is_inside = self.is_in(project);
         let store = if is_inside {
             Store::of(machine, project)
         } else {

@@ -89,7 +89,7 @@ pub fn over(machine: &Machine, state: &Loop, ended: State) -> Error {
         State::Aborted => (format!("The loop {id} was aborted, and does not go on."), again),
         State::Superseded => (
             format!("The work of the loop {id} went on in another run."),
-            "`unhalt status` lists it.".into(),
+            format!("`unhalt show {id}` names it."),
         ),
         _ => (
             format!(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jsonc_parser::json;
+use unhalt_core::redact::redact;
 use unhalt_core::{Context, Edit, FileKind, Lift, Problem, Result, Source};
 
 use super::document::{self, Document, properties, set, update};
@@ -11,6 +12,7 @@ use super::keys::{self, Key};
 use super::phase::Phase;
 use super::place::{ITERATIONS_FOLDER, Layout, Place};
 use super::state::{Loop, corrupted};
+use crate::state_file::script_time;
 
 pub const REGISTRY: &str = ".aiwg/ralph/registry.json";
 
@@ -82,8 +84,12 @@ impl<'a> Editor<'a> {
             )
         })?;
         let (number, timestamp) = (before.next_number(), script_time(self.now));
-        let Attempt { action, result, verified, .. } = attempt.clone();
-        let learning = attempt.learning.as_deref().unwrap_or_default();
+        // These files get committed, so no secret goes into one.
+        let texts =
+            [&attempt.action, &attempt.result, attempt.learning.as_deref().unwrap_or_default()]
+                .map(redact);
+        let ([action, result, learning], verified) =
+            (texts.each_ref().map(|text| &**text), attempt.verified);
         history.append(json!({
             "number": number,
             "timestamp": timestamp,
@@ -94,7 +100,7 @@ impl<'a> Editor<'a> {
             "duration_ms": null
         }));
         set(object, keys::COUNTER, number);
-        set(object, Key(&["lastResult"]), &attempt.result);
+        set(object, Key(&["lastResult"]), result);
         // The key at the top repeats the newest learning, unless it is the only place of older ones.
         if !learning.trim().is_empty() {
             match properties(object, keys::LEARNINGS).iter().find_map(|found| found.array_value()) {
@@ -178,11 +184,6 @@ fn registry_edit(source: &dyn Source, state: &Loop) -> Option<Edit> {
         update(&entry, keys::LIMIT, limit);
     }
     registry.into_edit()
-}
-
-/// A time as JavaScript writes it.
-pub(super) fn script_time(time: Timestamp) -> String {
-    format!("{time:.3}")
 }
 
 impl Loop {

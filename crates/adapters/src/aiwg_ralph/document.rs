@@ -31,7 +31,8 @@ fn json_range(text: &str) -> std::ops::Range<usize> {
         let content = line.trim_start_matches('\u{feff}').trim();
         if content.starts_with('{') || content == "[" {
             start += line.len() - line.trim_start_matches('\u{feff}').len();
-            let end = text.trim_end().strip_suffix("```").map_or(text.len(), str::len);
+            // The editor would take a stray line end at the very end for the file's kind.
+            let end = text.trim_end().trim_end_matches("```").trim_end().len();
             return start..end.max(start);
         }
         start += line.len();

@@ -23,6 +23,8 @@ pub const HISTORY: Key = Key(&["iterations"]);
 pub const LEARNINGS: Key = Key(&["learnings", "learning"]);
 pub const LAST_RESULT: Key = Key(&["lastResult", "progress.lastCompletionCheck.output"]);
 pub const FILES: Key = Key(&["filesModified"]);
+/// unhalt's own: the external loop that a single one carries on.
+pub const COPIED_FROM: Key = Key(&["copiedFrom"]);
 pub const LOOP_ID: Key = Key(&["loopId"]);
 
 pub fn same_name(one: &str, other: &str) -> bool {

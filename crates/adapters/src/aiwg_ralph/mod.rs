@@ -17,9 +17,10 @@ mod wording;
 use std::collections::HashSet;
 
 use unhalt_core::state_file::native_id;
+use unhalt_core::summary::run_id;
 use unhalt_core::{
     Adapter, Context, Detail, Info, Location, Problem, Report, Request, Result, Resumption, Run,
-    Scope, StateFile, Summary, Written,
+    Scope, State, StateFile, Summary, Written,
 };
 
 pub use change::{Attempt, Editor};
@@ -53,8 +54,9 @@ impl Adapter for AiwgRalph {
         Ok(state.iter().map(|state| state.summary(cx.source)).collect())
     }
 
-    /// A loop that was committed has the same folder name in every checkout.
     fn link(&self, cx: &Context, runs: &mut Vec<Summary>) {
+        supersede_copied(runs);
+        // A loop that was committed has the same folder name in every checkout.
         let mut taken = HashSet::new();
         for run in runs {
             if !taken.insert(run.native_id.clone()) {
@@ -103,6 +105,22 @@ impl Adapter for AiwgRalph {
 
     fn write(&self, cx: &Context, run: &Report) -> Result<Option<Written>> {
         Ok(Some(new_file::write(cx, run)))
+    }
+}
+
+/// An external loop goes on in its copy, unless its supervisor has written since.
+fn supersede_copied(runs: &mut [Summary]) {
+    let copies: Vec<Summary> = runs.iter().filter(|run| run.private.is_string()).cloned().collect();
+    for run in runs.iter_mut().filter(|run| run.is_read_only && !run.ending.state.is_over()) {
+        let is_copy = |copy: &&Summary| {
+            copy.private == run.native_id
+                && copy.dir == run.dir
+                && copy.updated_at >= run.updated_at
+        };
+        if let Some(copy) = copies.iter().find(is_copy) {
+            run.ending = State::Superseded.into();
+            run.superseded_by = Some(run_id(NAME, &copy.native_id));
+        }
     }
 }
 

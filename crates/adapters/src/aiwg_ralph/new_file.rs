@@ -7,12 +7,13 @@ use unhalt_core::text::shown;
 use unhalt_core::{Cause, Context, Report, State, Step, StepStatus, Written};
 
 use super::NAME;
-use super::change::script_time;
+use super::keys::COPIED_FROM;
 use super::phase::Phase;
-use super::place::{ITERATIONS_FOLDER, Place, SINGLE_FILE};
-use super::run::{CRITERIA_NOTE, HISTORY_NOTE, HOW_TO_NOTE, RESULT_NOTE};
+use super::place::{ITERATIONS_FOLDER, Layout, Place, SINGLE_FILE};
+use super::run::{CRITERIA_NOTE, HISTORY_NOTE, RESULT_NOTE};
 use super::state::{Iteration, Loop};
 use crate::state_file::carry::{self, Part};
+use crate::state_file::script_time;
 
 /// The script has no word for "unlimited", so a run without a limit gets this many more.
 const FURTHER_ITERATIONS: u64 = 10;
@@ -35,9 +36,13 @@ pub fn write(cx: &Context, run: &Report) -> Written {
         if run.listing.harness == NAME { run.listing.progress } else { carry::iterations(run) };
     let done = progress.map_or(0, |progress| progress.done);
     let limit = progress.and_then(|progress| progress.total);
-    let phase = own.as_ref().map(|own| own.phase).filter(|phase| *phase == Phase::TimedOut);
+    // The session that has taken over a loop may copy it, and then the work is not over.
+    let is_taken_over = run.listing.state == State::Superseded;
+    let phase = own
+        .as_ref()
+        .map(|own| own.phase)
+        .filter(|phase| is_taken_over || *phase == Phase::TimedOut);
     let phase = phase.unwrap_or_else(|| phase_of(run));
-    let note = |title| run.notes.iter().find(|note| note.title == title).map(|note| &note.text);
     let mut state = json!({
         "active": phase == Phase::UnderWay,
         "task": run.packet.objective.as_deref().or(carry::next_step(run)).unwrap_or("Go on with the work"),
@@ -50,7 +55,7 @@ pub fn write(cx: &Context, run: &Report) -> Written {
         "autoCommit": false,
         "iterations": own.iter().flat_map(|own| &own.history).map(item).collect::<Vec<_>>(),
         "status": phase.word(),
-        "lastResult": note(RESULT_NOTE),
+        "lastResult": carry::note(run, RESULT_NOTE),
         "learnings": learnings(run, own.as_ref()),
     });
     let plan = if run.listing.harness == NAME { run.plan.clone() } else { carry::plan(run) };
@@ -59,6 +64,11 @@ pub fn write(cx: &Context, run: &Report) -> Written {
     }
     if !run.edited.is_empty() {
         state["filesModified"] = run.edited.clone().into();
+    }
+    let is_left =
+        |place: &&Place| place.layout() == Layout::External && run.listing.state != State::Running;
+    if let Some(place) = own.as_ref().map(|own| &own.place).filter(is_left) {
+        state[COPIED_FROM.0[0]] = place.id.clone().into();
     }
     let mut lost = carry::lost(run, &HELD);
     if progress.is_some() && limit.is_none() {
@@ -106,8 +116,8 @@ fn learnings(run: &Report, own: Option<&Loop>) -> String {
     if let Some(own) = own {
         return shown(&own.learnings.join("\n"), usize::MAX);
     }
-    let notes = run.notes.iter().filter_map(|note| match &*note.title {
-        CRITERIA_NOTE | RESULT_NOTE | HOW_TO_NOTE => None,
+    let notes = carry::notes(run).filter_map(|note| match &*note.title {
+        CRITERIA_NOTE | RESULT_NOTE => None,
         HISTORY_NOTE => Some(note.text.clone()),
         title => Some(format!("{title}: {}", note.text)),
     });

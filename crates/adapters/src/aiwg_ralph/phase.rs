@@ -4,12 +4,20 @@ use serde_json::Value;
 use unhalt_core::{Cause, Ending, State, StepStatus};
 
 use super::keys::{ACTIVE, COMPLETED, LAST_RESULT, STATUS, same_name};
+use crate::state_file::spelling::words;
 
 const SUCCEEDED: &[&str] =
     &["success", "completed", "complete", "succeeded", "successful", "finished", "done"];
 const ABORTED: &[&str] = &["aborted", "cancelled", "canceled"];
 const UNDER_WAY: &[&str] =
     &["running", "in_progress", "verifying", "completing", "recovering", "crashed"];
+/// What may stand before a status word, as in `ALL_TASKS_COMPLETE`.
+const SUBJECTS: &[&str] = &["all", "loop", "ralph", "task", "tasks", "phases", "fully", "user"];
+const PARTS: &[&str] = &["phase", "step", "iteration", "pending", "awaiting"];
+
+fn among(word: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| same_name(word, name))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -26,7 +34,10 @@ pub enum Phase {
 
 impl Phase {
     pub fn of(fields: &Value) -> Self {
-        let named = STATUS.text(fields).and_then(|status| Self::named(&status));
+        let status = STATUS.text(fields).unwrap_or_default();
+        // While the loop calls itself active, `completed_phase_1` speaks of a part of it.
+        let is_partial = ACTIVE.is_true(fields) && words(&status).any(|word| among(word, PARTS));
+        let named = Self::named(&status).filter(|phase| !is_partial || *phase != Self::Succeeded);
         named.unwrap_or_else(|| {
             let result = LAST_RESULT.text(fields).unwrap_or_default();
             if COMPLETED.is_true(fields) {
@@ -43,16 +54,18 @@ impl Phase {
 
     /// A remark may follow a closing word: `COMPLETED_WITH_NOTES`, `✅ Success (3 of 3)`.
     fn named(status: &str) -> Option<Self> {
-        let words: Vec<&str> =
-            status.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> = words(status).skip_while(|word| among(word, SUBJECTS)).collect();
         let (whole, first) = (words.concat(), words.first()?);
-        let among = |word: &str, names: &[&str]| names.iter().any(|name| same_name(word, name));
         Some(match () {
             () if among(first, SUCCEEDED) => Self::Succeeded,
             () if among(first, ABORTED) => Self::Aborted,
             () if among(&whole, UNDER_WAY) => Self::UnderWay,
             () if among(&whole, &["paused", "interrupted"]) => Self::Paused,
-            () if among(&whole, &["max_iterations", "limit_reached", "budget_exhausted"]) => {
+            () if among(
+                &whole,
+                &["max_iterations", "max_iterations_reached", "limit_reached", "budget_exhausted"],
+            ) =>
+            {
                 Self::AtLimit
             }
             () if among(&whole, &["timeout", "timed_out"]) => Self::TimedOut,

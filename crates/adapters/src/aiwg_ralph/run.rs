@@ -1,14 +1,12 @@
 //! A loop in unhalt's words.
 
-use std::path::{Component, Path};
-
 use serde_json::Value;
 use unhalt_core::launch::is_plain_id;
 use unhalt_core::summary::run_id;
 use unhalt_core::text::{KEPT_CHARS, keep};
 use unhalt_core::{
-    Checkout, Detail, Ending, FileEdit, Note, Packet, Progress, Sign, Source, State, Step,
-    StepStatus, Summary,
+    Checkout, Detail, Ending, Note, Packet, Progress, Sign, Source, State, Step, StepStatus,
+    Summary,
 };
 
 use super::external::{self, Entries};
@@ -17,11 +15,12 @@ use super::phase::Phase;
 use super::place::Layout;
 use super::state::Loop;
 use super::{steps, wording};
+use crate::state_file::carry::HOW_TO_NOTE;
+use crate::state_file::listed_edits;
 
 pub const CRITERIA_NOTE: &str = "Completion criteria";
 pub const RESULT_NOTE: &str = "Last result";
 pub const HISTORY_NOTE: &str = "Iterations and learnings, newest first";
-pub const HOW_TO_NOTE: &str = "How the loop goes on";
 
 impl Loop {
     /// What the state file says by itself.
@@ -38,6 +37,8 @@ impl Loop {
             progress: Some(Progress { done: self.done, total: self.limit }),
             // A loop that has written down its stop is known to have no owner.
             owner: if self.phase == Phase::UnderWay { vec![Sign::Untold] } else { Vec::new() },
+            is_read_only: self.place.layout() == Layout::External,
+            private: keys::COPIED_FROM.text(&self.fields).into(),
             ..Summary::default()
         }
     }
@@ -71,11 +72,6 @@ impl Loop {
             (HOW_TO_NOTE, goes_on.then(|| wording::how_to_go_on(self))),
             (HISTORY_NOTE, self.newest_history()),
         ];
-        let stays_inside = |path: &&str| {
-            let path = Path::new(path).strip_prefix(self.place.dir()).unwrap_or(Path::new(path));
-            path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        let edited = self.files_modified().into_iter().filter(stays_inside);
         let plan = steps::plan(&self.fields);
         Detail {
             packet: Packet {
@@ -85,9 +81,7 @@ impl Loop {
                 exit_condition: criteria,
                 ..Packet::default()
             },
-            edits: edited
-                .map(|path| FileEdit { path: path.into(), ..FileEdit::default() })
-                .collect(),
+            edits: listed_edits(self.place.dir(), self.files_modified()),
             plan,
             checkout: self.checkout(),
             budget: Some(self.budget()),
@@ -106,13 +100,9 @@ impl Loop {
     }
 
     fn next_step(&self, plan: &[Step]) -> Option<String> {
-        let number = self.next_number();
         let open = plan.iter().find(|step| step.status != StepStatus::Done);
         let approach = Key(&["nextApproach"]).text(self.last_analysis());
-        keep(&match approach.or(open.map(|open| open.step.clone())) {
-            Some(approach) => format!("Go on with iteration {number}: {approach}"),
-            None => format!("Go on with iteration {number}, using what the earlier ones learnt."),
-        })
+        keep(&wording::next_step(self, approach.or(open.map(|open| open.step.clone()))))
     }
 
     fn checkout(&self) -> Checkout {

@@ -132,10 +132,15 @@ impl Loop {
         current.map_or(self.learnings.last(), |item| item.learning.as_ref()).map(String::as_str)
     }
 
+    /// Its newest iteration met the completion criteria.
+    pub fn is_verified(&self) -> bool {
+        self.history.last().is_some_and(|last| last.verified && last.number >= self.done)
+    }
+
     /// How the loop has ended, where its own record shows that.
     pub fn evident_end(&self, now: Timestamp) -> Option<Phase> {
         match self.phase {
-            _ if self.history.last().is_some_and(|last| last.verified) => Some(Phase::Succeeded),
+            _ if self.is_verified() => Some(Phase::Succeeded),
             Phase::AtLimit | Phase::TimedOut | Phase::Failed => Some(self.phase),
             _ if self.remaining() == Some(0) => Some(Phase::AtLimit),
             _ => self.time_is_up(now).then_some(Phase::TimedOut),

@@ -73,7 +73,7 @@ fn attempt(learning: &str) -> Attempt {
 fn a_status_means_the_same_however_it_is_spelt() {
     let expected = [
         (
-            "SUCCESS|Completed|complete|DONE|completed_with_notes|✅ Success (3/3)",
+            "SUCCESS|Completed|complete|DONE|completed_with_notes|✅ Success (3/3)|ALL_TASKS_COMPLETE|Loop finished",
             State::Finished,
             None,
         ),
@@ -83,7 +83,11 @@ fn a_status_means_the_same_however_it_is_spelt() {
             State::Interrupted,
             Some(Cause::Killed),
         ),
-        ("MAX_ITERATIONS|timeout|limit_reached", State::Interrupted, Some(Cause::Budget)),
+        (
+            "MAX_ITERATIONS|max_iterations_reached|timeout|limit_reached",
+            State::Interrupted,
+            Some(Cause::Budget),
+        ),
         ("paused", State::Interrupted, Some(Cause::User)),
         ("failed", State::Interrupted, Some(Cause::Failed)),
         ("partial_success|incomplete|", State::Unknown, None),
@@ -111,6 +115,41 @@ fn without_a_status_the_flag_and_the_last_result_decide() {
         state(json!({"task": "t", "active": false, "lastResult": "2 fail"})),
         State::Unknown
     );
+}
+
+#[test]
+fn a_finished_part_does_not_finish_an_active_loop() {
+    for status in ["completed_phase_1", "success_pending_review", "phase_1_complete"] {
+        let source = single(json!({"task": "t", "active": true, "status": status}));
+        assert_eq!(run(&source).summary.ending.state, State::Interrupted, "{status}");
+    }
+}
+
+#[test]
+fn a_loop_that_met_its_criteria_is_only_to_be_closed() {
+    let verified = Attempt { verified: true, ..attempt("") };
+    let source = single(json!({"task": "t", "status": "running"}));
+    let source = edited(&source, |editor| editor.record(&verified).unwrap());
+    let next_step = run(&source).detail.packet.next_safe_step.unwrap();
+    assert!(next_step.starts_with("Iteration 1 met the completion criteria"), "{next_step}");
+    assert!(state_of(&source).context().contains(&next_step));
+}
+
+#[test]
+fn added_lines_end_as_the_others_do() {
+    let source = single("{\r\n  \"task\": \"t\"\r\n}\r");
+    assert_eq!(
+        text_of(&edited(&source, |editor| editor.abort()), FILE),
+        "{\r\n  \"task\": \"t\",\r\n  \"active\": false,\r\n  \"status\": \"aborted\"\r\n}\r"
+    );
+}
+
+#[test]
+fn no_secret_is_recorded() {
+    let secret = format!("ghp_{}", "a1B2".repeat(9));
+    let told = Attempt { action: secret.clone(), result: secret.clone(), ..attempt(&secret) };
+    let source = edited(&single(json!({"task": "t"})), |editor| editor.record(&told).unwrap());
+    assert_eq!(text_of(&source, FILE).matches("[redacted]").count(), 5);
 }
 
 #[test]

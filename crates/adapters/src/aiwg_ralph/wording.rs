@@ -25,13 +25,26 @@ pub(super) fn learning_line(learning: &str) -> String {
     format!("- Learned: {}", inline(learning))
 }
 
+pub(super) fn next_step(state: &Loop, approach: Option<String>) -> String {
+    let number = state.next_number();
+    match approach {
+        _ if state.is_verified() => format!(
+            "Iteration {} met the completion criteria, but the loop was not closed. Check that they \
+             still hold; if so, close it with no further attempt.",
+            state.done
+        ),
+        Some(approach) => format!("Go on with iteration {number}: {approach}"),
+        None => format!("Go on with iteration {number}, using what the earlier ones learnt."),
+    }
+}
+
 pub(super) fn how_to_go_on(state: &Loop) -> String {
     let id = &state.place.id;
     let record = match state.place.layout() {
         Layout::External => format!(
             "Its files belong to its supervisor, so leave them alone, and do not run `aiwg \
-             ralph-resume`, which skips permission prompts. To keep a record, copy the loop first: \
-             `unhalt convert {id} --to aiwg-ralph -o .`."
+             ralph-resume`, which skips permission prompts. To record your iterations, first copy the \
+             loop with `unhalt convert {id} --to aiwg-ralph -o .`, then run `unhalt ralph resume`."
         ),
         Layout::Single | Layout::Multi => format!(
             "Then run `unhalt ralph record {id} --action TEXT --result TEXT --learning TEXT`, with \
@@ -89,11 +102,10 @@ impl Loop {
     /// All that the next iteration builds on.
     pub fn context(&self) -> String {
         format!(
-            "## Resume context\n\n{}{}\n### Next\n\nGo on with iteration {}, using what the earlier ones \
-             learnt. {}\n",
+            "## Resume context\n\n{}{}\n### Next\n\n{} {}\n",
             self.standing(),
             self.history_section("###"),
-            self.next_number(),
+            next_step(self, None),
             how_to_go_on(self)
         )
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use unhalt_core::text::{excerpt, keep};
 
+use super::progress;
 use crate::note::outline::after_marker;
 use crate::state_file::spelling::{self, Label, code_span, is_among, is_empty_value, key, words};
 use crate::state_file::{dedent, indent, lines, map_lines};
@@ -62,14 +63,14 @@ impl Saved {
         let mut saved = Self {
             timestamp: timestamp(sections.opening()),
             prompt: keep(&unescape(body(PROMPT))),
-            class: class.and_then(|line| keep(Label::of(line).map_or(line, |label| label.value))),
-            branch: spelling::branch(unlisted(body(BRANCH))),
+            class: class.and_then(|line| keep(unlabelled(line))),
+            branch: spelling::branch(unlabelled(unlisted(body(BRANCH)))),
             modified: body(MODIFIED).lines().flat_map(paths).collect(),
-            approval: approval(&map_lines(body(APPROVAL), |line| dedent(line, HANG).into())),
             ..Self::default()
         };
         saved.read_sequence(body(SEQUENCE));
         saved.read_progress(body(PROGRESS));
+        saved.read_approval(body(APPROVAL));
         let missing = [
             (saved.prompt.is_none(), "it has no prompt"),
             (saved.sequence.is_empty(), "it has no sequence of steps"),
@@ -121,26 +122,37 @@ impl Saved {
     /// The tool that a line names can differ from the sequence's, so only the number counts.
     fn read_progress(&mut self, body: &str) {
         for line in body.lines().filter(|line| !is_empty_value(line)) {
-            let said = key(line);
-            let said: Vec<&str> = words(&said).skip_while(|word| *word == "x").take(3).collect();
-            let number = match said[..] {
-                [done, "step", number] | ["step", number, done]
-                    if is_among(done, "completed complete done") =>
-                {
-                    number.parse().ok()
-                }
-                [verb, ..] | ["step", _, verb] if is_among(verb, "started starting resumed") => {
-                    continue;
-                }
-                _ => None,
+            let Some(steps) = progress::completed(line) else {
+                // An indented line is a remark on the one above.
+                self.faults.extend((indent(line) == 0).then(|| unread(PROGRESS, line)));
+                continue;
             };
-            match number {
-                Some(number) if self.has_step(number) => drop(self.completed.insert(number)),
-                Some(number) => {
-                    self.faults.push(format!("step {number} is completed, but not in the sequence"))
+            for numbers in steps {
+                for number in numbers {
+                    if !self.has_step(number) {
+                        self.faults
+                            .push(format!("step {number} is completed, but not in the sequence"));
+                        break;
+                    }
+                    self.completed.insert(number);
                 }
-                None => self.faults.push(unread(PROGRESS, line)),
             }
+        }
+    }
+
+    fn read_approval(&mut self, body: &str) {
+        let body = map_lines(body, |line| dedent(line, HANG).into());
+        let text = unlisted(&body).trim_start_matches(['*', '`', '"']);
+        let (word, rest) =
+            text.split_at(text.find(|c: char| !c.is_alphabetic()).unwrap_or(text.len()));
+        let marks = ['*', '`', '"', ' ', '-', '–', '—', ':', ',', '.'];
+        let remark = rest.strip_prefix(" - ").unwrap_or(rest.trim_start_matches(marks));
+        match (&*word.to_lowercase(), keep(remark)) {
+            ("yes", question) => self.approval = Approval::Pending(question.unwrap_or_default()),
+            ("no", Some(remark)) => self.approval = Approval::Settled(remark),
+            _ if is_empty_value(text) || is_empty_value(words(text).next().unwrap_or_default()) => {
+            }
+            _ => self.faults.push(unread(APPROVAL, text)),
         }
     }
 
@@ -219,6 +231,13 @@ fn unlisted(text: &str) -> &str {
     after_marker(text.trim()).unwrap_or(text.trim())
 }
 
+fn unlabelled(text: &str) -> &str {
+    let line = text.lines().next().unwrap_or_default();
+    Label::of(line)
+        .filter(|label| is_among(&label.key, "class classification branch"))
+        .map_or(line, |label| label.value)
+}
+
 /// The paths on one line under Modified Files, without remarks such as `(new)`.
 pub fn paths(line: &str) -> Vec<String> {
     let text = unlisted(line);
@@ -235,19 +254,6 @@ pub fn paths(line: &str) -> Vec<String> {
         }
     };
     names.into_iter().filter(|name| !name.is_empty()).map(Into::into).collect()
-}
-
-fn approval(body: &str) -> Approval {
-    let text = unlisted(body).trim_start_matches('*');
-    let (word, rest) = text.split_at(text.find(|c: char| !c.is_alphabetic()).unwrap_or(text.len()));
-    let remark = rest
-        .strip_prefix(" - ")
-        .unwrap_or(rest.trim_start_matches(['*', ' ', '-', '–', '—', ':', ',', '.']));
-    match (&*word.to_lowercase(), keep(remark)) {
-        ("yes", question) => Approval::Pending(question.unwrap_or_default()),
-        ("no", Some(remark)) => Approval::Settled(remark),
-        _ => Approval::None,
-    }
 }
 
 fn unread(section: &str, line: &str) -> String {

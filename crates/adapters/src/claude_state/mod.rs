@@ -1,6 +1,7 @@
 //! `.claude-state.md`: a session's prompt, steps and progress, or else someone's own note.
 
 mod layout;
+mod progress;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -9,15 +10,15 @@ use std::path::Path;
 
 use unhalt_core::text::{excerpt, list};
 use unhalt_core::{
-    Adapter, Cause, Check, Checkout, Code, Context, Detail, Ending, FileEdit, Info, Location, Note,
-    Packet, Progress, Report, Result, Run, Scope, Sign, Source, State, StateFile, Step, StepStatus,
+    Adapter, Cause, Check, Checkout, Code, Context, Detail, Ending, Info, Location, Note, Packet,
+    Progress, Report, Result, Run, Scope, Sign, Source, State, StateFile, Step, StepStatus,
     Summary, Written,
 };
 
 pub use self::layout::{Approval, Saved};
 use crate::note;
-use crate::state_file::carry::{self, Part};
-use crate::state_file::{damaged, read_past_holes, spelling};
+use crate::state_file::carry::{self, HOW_TO_NOTE, Part};
+use crate::state_file::{damaged, listed_edits, read_past_holes, spelling};
 
 pub const NAME: &str = "claude-state";
 pub const FILE: &str = ".claude-state.md";
@@ -56,13 +57,13 @@ impl Adapter for ClaudeState {
             let step = excerpt(run.packet.objective.as_deref().unwrap_or("the task"), 200);
             plan.push(Step { step, status: StepStatus::Done });
         }
-        let note =
-            |title| run.notes.iter().find(|note| note.title == title).map(|note| note.text.clone());
+        let note = |title| carry::note(run, title).map(String::from);
         let waiting = run.checks.iter().find(|check| check.code == Code::NeedsApproval);
         let question = waiting.map(|check| note(QUESTION_NOTE).unwrap_or(check.message.clone()));
         let done = (1..).zip(&plan).filter(|(_, step)| step.status == StepStatus::Done);
         let saved = Saved {
-            prompt: run.packet.objective.clone(),
+            // So would one without a prompt.
+            prompt: run.packet.objective.clone().or(plan.first().map(|first| first.step.clone())),
             class: note(CLASS_NOTE),
             completed: done.map(|(number, _)| number).collect(),
             sequence: (1..).zip(plan.into_iter().map(|step| step.step)).collect(),
@@ -99,7 +100,7 @@ fn read(cx: &Context, file: StateFile) -> Run {
             return run;
         };
         saved.branch = saved.branch.or_else(|| branch_beside(cx.source, &file.path));
-        let detail = detail(&saved, &file.path);
+        let detail = detail(&saved, file);
         let ending = match saved.next_step() {
             // The file is deleted on success, so one with a step left was cut off.
             Some(_) => Ending::interrupted(Cause::Killed),
@@ -118,7 +119,7 @@ fn read(cx: &Context, file: StateFile) -> Run {
     })
 }
 
-fn detail(saved: &Saved, path: &Path) -> Detail {
+fn detail(saved: &Saved, file: &StateFile) -> Detail {
     let status =
         |number| if saved.completed.contains(number) { StepStatus::Done } else { StepStatus::Todo };
     let plan = saved
@@ -146,13 +147,14 @@ fn detail(saved: &Saved, path: &Path) -> Detail {
     notes.extend(saved.next_step().map(|(number, step)| {
         let text = format!(
             "Continue the sequence from step {number}: {}\nA step is recorded only after its end, so \
-             this one may have run already. Check before repeating it.",
+             this one may have run already. Check before repeating it.\nRecord each step with \
+             `unhalt state save --done N`, and run `unhalt state clear` after the last.",
             excerpt(step, 200)
         );
-        Note::new("Where to go on", text)
+        Note::new(HOW_TO_NOTE, text)
     }));
     notes.extend(saved.class.as_ref().map(|class| Note::new(CLASS_NOTE, class)));
-    checks.extend((!saved.faults.is_empty()).then(|| damaged(path, &list(&saved.faults, 5))));
+    checks.extend((!saved.faults.is_empty()).then(|| damaged(&file.path, &list(&saved.faults, 5))));
     Detail {
         packet: Packet {
             objective: saved.prompt.clone(),
@@ -162,11 +164,7 @@ fn detail(saved: &Saved, path: &Path) -> Detail {
             ..Packet::default()
         },
         plan: plan.collect(),
-        edits: saved
-            .modified
-            .iter()
-            .map(|path| FileEdit { path: path.into(), ..FileEdit::default() })
-            .collect(),
+        edits: listed_edits(&file.dir, saved.modified.iter().map(String::as_str)),
         checkout: Checkout { branch: saved.branch.clone(), ..Checkout::default() },
         checks,
         notes,

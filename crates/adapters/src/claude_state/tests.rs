@@ -39,6 +39,7 @@ fn a_file_with_a_step_left_was_cut_off() {
 fn it_reads_the_same_however_it_was_saved() {
     let others = [
         STATE.replace("## Progress", "## PROGRESS:").replace("Completed step", "completed STEP"),
+        STATE.replace("fix/tax", "Branch: fix/tax").replace("\nstep 2", "\n  - took long\nstep 2"),
         STATE.replace("\n2. edit", "\n\n1. edit").replace("\n3. ", "\n1) "),
     ];
     for text in resaved(STATE).into_iter().chain(others) {
@@ -51,6 +52,7 @@ fn only_a_yes_waits_for_approval() {
     for (answer, waits) in [
         ("Yes – drop it?", true),
         ("**yes**", true),
+        ("`yes` - drop it?", true),
         ("yesterday's", false),
         ("none", false),
         ("", false),
@@ -58,6 +60,19 @@ fn only_a_yes_waits_for_approval() {
         let checks = run(&STATE.replace("\nno\n", &format!("\n{answer}\n"))).detail.checks;
         assert_eq!(checks.iter().any(|check| check.code == Code::NeedsApproval), waits, "{answer}");
     }
+}
+
+#[test]
+fn an_approval_that_is_neither_yes_nor_no_is_named() {
+    let faults = |answer| Saved::read(&STATE.replace("\nno\n", answer)).unwrap().faults;
+    assert!(faults("\nDrop the table?\n")[0].contains("Drop the table?"));
+    assert_eq!([faults("\nNone pending\n"), faults("\nN/A\n")].concat(), [""; 0]);
+}
+
+#[test]
+fn a_file_outside_the_project_is_no_edit() {
+    let edits = run(&STATE.replace("a.csv, b.csv", "../a.csv, /etc/b.csv")).detail.edits;
+    assert!(edits.iter().map(|edit| &edit.path).eq([Path::new("tax.py")]));
 }
 
 #[test]
@@ -103,6 +118,13 @@ fn someones_own_note_is_a_note() {
     assert_eq!(summary.ending, State::Open.into());
     assert_eq!(detail.packet.next_safe_step.as_deref(), Some("Load it"));
     assert_eq!(detail.packet.open_risks.as_deref(), Some("blocked by: rate limit of the tax API"));
+}
+
+#[test]
+fn a_run_without_an_objective_is_not_written_as_damaged() {
+    let report = Report { next_step: Some("Load it".into()), ..Report::default() };
+    let Run { summary, detail } = trip(&ClaudeState, &report);
+    assert_eq!((summary.objective.as_deref(), detail.checks), (Some("Load it"), Vec::new()));
 }
 
 #[test]

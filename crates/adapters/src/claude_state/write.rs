@@ -7,7 +7,7 @@ use super::layout::{
     APPROVAL, Approval, BRANCH, CLASS, HANG, MODIFIED, PROGRESS, PROMPT, SEQUENCE, Saved, Sections,
     TITLE, escape, paths,
 };
-use crate::state_file::{edit_text, hang};
+use crate::state_file::{edit_text, hang, script_time};
 
 const DEFAULT_CLASS: &str = "IMPLEMENT";
 
@@ -20,7 +20,7 @@ impl Saved {
         });
         let text = format!(
             "# {TITLE} - {}\n\n## {PROMPT}\n{}\n\n## {CLASS}\n{}\n\n## {SEQUENCE}{}\n\n## {PROGRESS}\n- Started at step 1\n",
-            time(now),
+            script_time(now),
             escape(self.prompt.as_deref().unwrap_or_default()),
             self.class_line(),
             steps.collect::<String>(),
@@ -44,7 +44,7 @@ impl Saved {
         let is_new = |number| self.completed.contains(number) && !was.completed.contains(number);
         for (number, step) in self.sequence.iter().filter(|(number, _)| is_new(number)) {
             let tool = step.split_whitespace().next().unwrap_or_default();
-            progress += &format!("\n- Completed step {number}: {tool} at {}", time(now));
+            progress += &format!("\n- Completed step {number}: {tool} at {}", script_time(now));
         }
         let approval = match &self.approval {
             Approval::None => "no".into(),
@@ -79,8 +79,4 @@ fn with_section(mut text: String, name: &str, body: &str) -> String {
 fn listed(path: &str) -> String {
     let plain = format!("- {path}");
     if paths(&plain) == [path] { plain } else { format!("- `{}`", path.replace('\n', " ")) }
-}
-
-fn time(now: Timestamp) -> String {
-    format!("{now:.3}")
 }

@@ -90,11 +90,9 @@ impl<'a> Document<'a> {
 
     fn value(&self, entry: &Entry, parsed: Option<Value>) -> String {
         let written = self.written(entry);
-        // YAML would read `1.10` as `1.1`, and the `#12` of `fix #12` as a comment.
-        let is_plain = !written.trim_start().starts_with(['"', '\'', '[', '{', '|', '>', '-', '#']);
-        let has_number = written.split(" #").skip(1).any(|rest| rest.starts_with(char::is_numeric));
         match parsed.or_else(|| self.parsed(entry)) {
-            Some(Value::String(_)) if is_plain && has_number => literal(written),
+            _ if loses_words(written) => literal(written),
+            // YAML would read `1.10` as `1.1`.
             Some(Value::Number(_) | Value::Bool(_)) => {
                 literal(written.split(" # ").next().unwrap_or_default())
             }
@@ -136,10 +134,20 @@ impl<'a> Document<'a> {
         text
     }
 
-    /// Whether the field, if it is there, is valid YAML.
+    /// Whether the field, if it is there, is YAML that says what is meant.
     pub fn is_valid(&self, name: &str) -> bool {
-        self.entry(name).is_none_or(|entry| self.parsed(entry).is_some())
+        self.entry(name)
+            .is_none_or(|entry| self.parsed(entry).is_some() && !loses_words(self.written(entry)))
     }
+}
+
+/// YAML would take the `#12` of `fix #12` for a comment, and the `!` of `! grep x` for a tag.
+fn loses_words(written: &str) -> bool {
+    let line = written.lines().next().unwrap_or_default().trim_start();
+    let is_plain = !line.starts_with(['"', '\'', '[', '{', '|', '>', '#']);
+    let has_hash =
+        line.split_once(" #").is_some_and(|(_, rest)| rest.starts_with(char::is_alphanumeric));
+    is_plain && has_hash || line.starts_with('!') && !line.starts_with("!!")
 }
 
 fn field_name(key: &str) -> Option<&'static str> {

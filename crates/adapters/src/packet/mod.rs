@@ -13,12 +13,12 @@ use unhalt_core::state_file::native_id;
 use unhalt_core::summary::run_id;
 use unhalt_core::text::keep;
 use unhalt_core::{
-    Adapter, Context, Detail, Info, Location, Packet, Problem, Report, Result, Run, Scope, Source,
-    State, StateFile, Summary, Written,
+    Adapter, Context, Detail, Info, Location, Note, Packet, Problem, Report, Result, Run, Scope,
+    Source, State, StateFile, Summary, Written,
 };
 
 use self::document::{Document, LEAST_FIELDS};
-use crate::state_file::carry::{self, Part};
+use crate::state_file::carry::{self, HOW_TO_NOTE, Part};
 use crate::state_file::{damaged, edit_text, locate, read_past_holes};
 
 pub const NAME: &str = "packet";
@@ -26,6 +26,9 @@ pub const FILE: &str = "resume-packet.yaml";
 /// The store's place in a git common folder.
 const STORE: &str = "unhalt";
 const MARKDOWN_SPELLINGS: [&str; 2] = ["RESUME.md", "resume.md"];
+/// Nothing in a packet can say that its work is done.
+const HOW_TO: &str = "Keep the packet up to date with `unhalt save`. Once the work is done, remove \
+                      its file, or it will be offered again.";
 
 pub struct PacketFile;
 
@@ -88,7 +91,12 @@ impl Adapter for PacketFile {
     }
 
     fn write(&self, _cx: &Context, run: &Report) -> Result<Option<Written>> {
-        let next_safe_step = carry::next_step(run).map(Into::into);
+        // A packet is always open, so it must say in words that its work is not to be done again.
+        let state = run.listing.state;
+        let next_safe_step = match state.is_over() {
+            true => Some(format!("None: the run is {state}.")),
+            false => carry::next_step(run).map(Into::into),
+        };
         let packet = Packet { next_safe_step, ..run.packet.clone() };
         let named = packet.repo_ref.as_deref().and_then(|text| repo_ref::checkout(text).branch);
         let holds: &[Part] =
@@ -186,6 +194,7 @@ fn read(cx: &Context, file: StateFile) -> Run {
             verifier: packet.verifier.as_deref().and_then(verifier::parse),
             checks: Vec::from_iter(fault.map(|fault| damaged(&file.path, fault))),
             packet,
+            notes: vec![Note::new(HOW_TO_NOTE, HOW_TO)],
             ..Detail::default()
         };
         Run { summary, detail }

@@ -2,9 +2,17 @@
 
 use unhalt_core::Checkout;
 
-use crate::state_file::spelling;
+use crate::state_file::spelling::{self, Label};
 
 pub fn checkout(repo_ref: &str) -> Checkout {
+    let part = |name| repo_ref.lines().filter_map(Label::of).find(|label| label.key == name);
+    if let (Some(branch), Some(head)) = (part("branch"), part("commit")) {
+        return Checkout {
+            branch: spelling::branch(branch.value),
+            commit: commit(head.value),
+            ..Checkout::default()
+        };
+    }
     let named = repo_ref.split('\n').next().unwrap_or_default();
     let named = named.split(", ").next().unwrap_or_default();
     let (branch, commit) = match named.split_once(" @ ").or(named.rsplit_once('@')) {
@@ -30,6 +38,7 @@ mod tests {
         for (text, branch, commit) in [
             ("fix/tax @ 9f31c0a, dirty", Some("fix/tax"), Some("9f31c0a")),
             ("`main`@9F31C0A (pushed)", Some("main"), Some("9f31c0a")),
+            ("branch: fix/tax\ncommit: 9f31c0a", Some("fix/tax"), Some("9f31c0a")),
             ("HEAD @ 9f31c0a", None, Some("9f31c0a")),
             ("9f31c0a", None, Some("9f31c0a")),
             ("main, no commit yet", Some("main"), None),

@@ -56,6 +56,14 @@ fn it_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_text_keeps_the_words_that_yaml_would_drop() {
+    let packet = fields("objective: fix the #sale tag\nverifier: ! grep -r TODO\nscope: a # why\n");
+    assert_eq!(packet.objective.as_deref(), Some("fix the #sale tag"));
+    assert_eq!(packet.verifier.as_deref(), Some("! grep -r TODO"));
+    assert_eq!(packet.scope.as_deref(), Some("a"));
+}
+
+#[test]
 fn markdown_is_a_packet_only_with_three_fields() {
     let fenced = format!("# Notes\n\n```yaml\n{TYPED}```\nScope: more prose\n");
     assert_eq!(run(&PacketFile, "RESUME.md", &fenced).detail.packet, typed());
@@ -102,10 +110,19 @@ fn a_change_keeps_the_rest_and_leaves_valid_yaml() {
     let wanted = Packet { skipped: None, last_action: Some("no".into()), ..typed() };
     let expected = TYPED
         .replace("skipped: [invoices, no]\n", "")
+        .replace("move tax rates to a table, see #12", "\"move tax rates to a table, see #12\"")
         .replace("owner", "last_action: \"no\"\nowner")
         .replace("make check (failed: 2 of 9)", "\"make check (failed: 2 of 9)\"");
     assert_eq!(rewritten(TYPED, &wanted), expected);
     assert_eq!(rewritten(&TYPED.replace('\n', "\r\n"), &wanted), expected.replace('\n', "\r\n"));
+}
+
+#[test]
+fn the_packet_of_a_finished_run_says_so() {
+    let mut report = Report { packet: typed(), ..Report::default() };
+    report.listing.state = State::Finished;
+    let packet = fields(&written(&PacketFile, &report).text);
+    assert_eq!(packet.next_safe_step.as_deref(), Some("None: the run is finished."));
 }
 
 #[test]

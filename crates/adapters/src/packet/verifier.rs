@@ -2,10 +2,10 @@
 
 use unhalt_core::Verifier;
 
-use crate::state_file::spelling::{code_span, is_among, is_empty_value, key, words};
+use crate::state_file::spelling::{Label, code_span, is_among, is_empty_value, key, words};
 
 pub fn parse(text: &str) -> Option<Verifier> {
-    let lines: Vec<(&str, Option<&str>)> = text.lines().map(split).collect();
+    let lines: Vec<(&str, Option<&str>)> = text.lines().map(unlabel).collect();
     let commands = lines.iter().map(|(command, _)| *command).filter(|command| !command.is_empty());
     let command = commands.collect::<Vec<_>>().join("\n");
     let results = lines.iter().filter_map(|(_, result)| passed((*result)?));
@@ -21,6 +21,17 @@ pub fn parse(text: &str) -> Option<Verifier> {
 /// The field's text with `result` in place of the last one.
 pub fn with_result(command: &str, result: &str) -> String {
     format!("{command} ({})", result.replace('(', "[").replace(')', "]"))
+}
+
+/// A field that was written as a map has its command and its result on lines of their own.
+fn unlabel(line: &str) -> (&str, Option<&str>) {
+    match Label::of(line) {
+        Some(Label { key, value, .. }) if key == "command" => split(value.trim()),
+        Some(Label { key, value, .. }) if key == "result" || key == "last result" => {
+            ("", Some(value))
+        }
+        _ => split(line),
+    }
 }
 
 /// Brackets that are a part of the command, as in `make && (cd web; make)`, stay with it.
@@ -68,6 +79,7 @@ mod tests {
             ("make check (not run yet)", "make check", None),
             ("make && (cd web; make)", "make && (cd web; make)", None),
             ("pytest t.py::case[ok]", "pytest t.py::case[ok]", None),
+            ("command: make check\nlast_result: failed", "make check", Some(false)),
             ("echo $(date)", "echo $(date)", None),
             ("make lint (ok)\nmake check\n(failed)", "make lint\nmake check", Some(false)),
         ] {

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use proptest::prelude::*;
 use unhalt_core::{Code, Lift, Verdict};
 

@@ -1,7 +1,10 @@
 //! What a writer takes from a run, and what it has to leave behind.
 
 use unhalt_core::text::count;
-use unhalt_core::{Code, Progress, Report, State, Step, StepStatus};
+use unhalt_core::{Code, Note, Progress, Report, State, Step, StepStatus};
+
+/// The title of the note that tells an agent how to keep a run's own file up to date.
+pub const HOW_TO_NOTE: &str = "How to go on";
 
 /// A part of a run that a format may have a place for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +61,15 @@ pub fn plan_gives_next_step(run: &Report) -> bool {
     first.as_ref().map(|first| &*first.step) == next_step(run)
 }
 
+/// The run's notes, without the one that is true of its own file only.
+pub fn notes(run: &Report) -> impl Iterator<Item = &Note> {
+    run.notes.iter().filter(|note| note.title != HOW_TO_NOTE)
+}
+
+pub fn note<'a>(run: &'a Report, title: &str) -> Option<&'a str> {
+    notes(run).find(|note| note.title == title).map(|note| &*note.text)
+}
+
 /// The run's progress, unless that counts the steps of its plan.
 pub fn iterations(run: &Report) -> Option<Progress> {
     run.listing.progress.filter(|_| run.budget.is_some() || run.plan.is_empty())
@@ -86,7 +98,7 @@ pub fn lost(run: &Report, holds: &[Part]) -> Vec<String> {
         (run.last_reply.is_some(), "the last reply"),
     ];
     let counted = [
-        (if lacks(Part::Notes) { run.notes.len() } else { 0 }, "note"),
+        (if lacks(Part::Notes) { notes(run).count() } else { 0 }, "note"),
         (run.undelivered.len(), "undelivered prompt"),
         (run.in_flight.len(), "cut-off call"),
         (run.children.len(), "sub-agent"),

@@ -6,10 +6,12 @@ pub mod spelling;
 pub mod testing;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use unhalt_core::text::{normalize, printable};
-use unhalt_core::{Check, Code, Context, Location, Result, Run, Scope, StateFile};
+use unhalt_core::{
+    Check, Code, Context, FileEdit, Location, Result, Run, Scope, StateFile, Timestamp,
+};
 
 /// In each of the scope's folders, the first of these spellings of one name that exists.
 pub fn locate(cx: &Context, scope: &Scope, spellings: &[&str]) -> Vec<Location> {
@@ -33,6 +35,21 @@ pub fn read_past_holes(mut file: StateFile, read: impl FnOnce(&StateFile) -> Run
 pub fn damaged(path: &Path, fault: &str) -> Check {
     let message = format!("{}: {fault}. Read the file, and repair or remove it.", path.display());
     Check::new(Code::Damaged, message)
+}
+
+/// The edits that a file lists by name. A name that leads out of its folder `dir` is no edit of its.
+pub fn listed_edits<'a>(dir: &Path, names: impl IntoIterator<Item = &'a str>) -> Vec<FileEdit> {
+    let stays_inside = |path: &&Path| {
+        let mut parts = path.strip_prefix(dir).unwrap_or(path).components();
+        parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    };
+    let paths = names.into_iter().map(Path::new).filter(stays_inside);
+    paths.map(|path| FileEdit { path: path.into(), ..FileEdit::default() }).collect()
+}
+
+/// A time as JavaScript writes it.
+pub fn script_time(time: Timestamp) -> String {
+    format!("{time:.3}")
 }
 
 /// Changes a file's text with `edit`, which sees LF line ends only and no byte order mark.

@@ -148,7 +148,7 @@ fn surroundings(listing: &Listing, facts: &Facts) -> Vec<Check> {
     if let Some(file) = &facts.capturing_loop {
         let message = format!(
             "{} names no session, so its loop would take over any session in this folder. \
-             Remove the file unless you want that loop.",
+             Remove the file, or resume that loop, which binds it to one session.",
             file.display()
         );
         checks.push(Check::new(Code::LoopWouldCapture, message));

@@ -112,6 +112,11 @@ impl<'m> Catalog<'m> {
         Self::list(machine, project, &Query::default())
     }
 
+    /// The run that would fail over a new or changed file in its project.
+    pub fn guard(&self) -> Option<&Found<'m>> {
+        self.runs.iter().find(|run| run.summary.refuses_stray_files)
+    }
+
     pub fn list(machine: &'m Machine, project: &Project, query: &Query) -> Self {
         let asked = |format: &Format| query.harness.is_none_or(|name| name == format.info.name);
         let scope = project.scope(query.want.clone());

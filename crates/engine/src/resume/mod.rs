@@ -188,7 +188,9 @@ impl<'m> Resume<'_, 'm> {
         strict.confirm(&examined, &mut accepted)?;
         let plan = Plan::make_as(machine, &examined, &self.options, launch_id.clone())?;
         plan.notices.iter().for_each(|notice| attendant.tell(Event::Notice(notice)));
-        let supersedes = examined.found.is_session() || self.options.harness.is_some();
+        let supersedes = examined.found.is_session()
+            || examined.found.summary.is_read_only
+            || self.options.harness.is_some();
         let launched = launch::launch(machine, &examined, &plan, &claim, supersedes, attendant)?;
         drop(claim);
 
