@@ -14,10 +14,12 @@ pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
-/// The part of a prompt, a command or a reply that is worth keeping; `None` if it is blank.
+/// The part of a prompt, a command or a reply that is worth keeping; `None` if it would be
+/// shown as a blank.
 pub fn keep(text: &str) -> Option<String> {
     let text = text.trim();
-    (!text.is_empty()).then(|| clip(text, KEPT_CHARS).into_owned())
+    let is_blank = text.starts_with(is_hidden) && printable(text).trim().is_empty();
+    (!text.is_empty() && !is_blank).then(|| clip(text, KEPT_CHARS).into_owned())
 }
 
 /// At most `limit` characters, the last of them an ellipsis if any were cut.
@@ -60,11 +62,7 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 
 /// The text without escape sequences, controls and direction overrides. Lines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let hidden = |c: char| {
-        c.is_control() && !matches!(c, '\n' | '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(hidden) {
+    if !text.contains(is_hidden) {
         return text.into();
     }
     let mut clean = String::with_capacity(text.len());
@@ -73,11 +71,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if c == '\u{1b}' && chars.next_if_eq(&'[').is_some() {
             while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
             chars.next_if(|c| ('@'..='~').contains(c));
-        } else if !hidden(c) {
+        } else if !is_hidden(c) {
             clean.push(c);
         }
     }
     clean.into()
+}
+
+fn is_hidden(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `1 file`, `2 files`.
@@ -113,6 +116,12 @@ mod tests {
     fn clip_counts_characters_and_marks_the_cut() {
         assert_eq!(clip("größe", 5), "größe");
         assert_eq!(clip("größer", 5), "größ…");
+    }
+
+    #[test]
+    fn a_text_with_nothing_to_show_is_not_kept() {
+        assert_eq!(keep(" \x1b[0m \0\u{202e}"), None);
+        assert_eq!(keep("\x1b[1mgo").as_deref(), Some("\x1b[1mgo"));
     }
 
     #[test]

@@ -23,6 +23,7 @@ use unhalt_core::{
 
 use crate::session::{owner, plan};
 use ending::Tail;
+use record::Event;
 use transcript::{Head, Transcript};
 
 pub const NAME: &str = "gemini-cli";
@@ -116,7 +117,10 @@ fn recent_todos(transcript: &Transcript, head: &Head) -> Result<Option<Vec<Step>
         head,
         TODO_REACH,
         |line| finder.find(line).is_some(),
-        |record| record.tool_calls.iter().rev().find_map(tools::todos),
+        |record| match record.event() {
+            Event::Reply(_) => record.tool_calls.iter().rev().find_map(tools::todos),
+            _ => None,
+        },
     )
 }
 

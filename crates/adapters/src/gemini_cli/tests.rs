@@ -64,6 +64,16 @@ fn run(records: &[Value]) -> Run {
 }
 
 #[test]
+fn only_a_reply_sets_the_todo_list() {
+    let todos = json!({"todos": [{"description": "Add rates", "status": "pending"}]});
+    let mut record = reply("r", "", &[call("write_todos", todos, "success", "")]);
+    assert!(run(std::slice::from_ref(&record)).summary.progress.is_some());
+    record["type"] = "of a later release".into();
+    let Run { summary, detail } = run(&[record]);
+    assert_eq!((summary.progress, detail.plan), (None, Vec::new()));
+}
+
+#[test]
 fn each_ending_has_its_cause() {
     let error = |text: &str| message("e", "error", format!("[API Error: {text}]"));
     let (cancelled, done) = (message("i", "info", "Request cancelled."), reply("r", "Done.", &[]));

@@ -16,6 +16,9 @@ use super::verifier::is_verifier;
 /// How much of the edited files' text is kept in all. Further files are known by name only.
 const EDIT_TEXT_BYTES: usize = 12 << 20;
 
+/// How many calls are kept open at once. Each new call looks at all of them.
+const OPEN_CALLS: usize = 1_000;
+
 /// What kind of thing a call does.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -99,6 +102,11 @@ impl Ledger {
         let harmless = effect == Effect::Harmless;
         let call =
             Call { tool: tool.into(), input, outcome: Outcome::Unknown, harmless, child: None };
+        if self.open.len() == OPEN_CALLS {
+            let matters_less =
+                |open: &OpenCall| open.call.harmless || open.call.outcome == Outcome::NeverRan;
+            self.open.remove(self.open.iter().position(matters_less).unwrap_or(0));
+        }
         self.open.push(OpenCall { id: id.into(), call, in_earlier_turn: false });
     }
 
@@ -209,6 +217,17 @@ fn last_lines(output: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn among_too_many_open_calls_the_harmless_ones_give_way() {
+        let mut ledger = Ledger::default();
+        ledger.call("first", "shell", "npm publish", Effect::Command);
+        for id in 0..OPEN_CALLS + 5 {
+            ledger.call(&id.to_string(), "read", "", Effect::Harmless);
+        }
+        let in_flight = ledger.finish().in_flight;
+        assert_eq!((in_flight.len(), &*in_flight[0].input), (OPEN_CALLS, "npm publish"));
+    }
 
     #[test]
     fn edited_text_is_kept_only_up_to_a_total() {

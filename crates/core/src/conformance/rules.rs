@@ -155,10 +155,14 @@ pub fn sound(Run { summary, detail }: &Run) -> Kept {
             "`{id}` is listed with {listed:?}, but its plan has {planned:?}"
         );
     }
-    // Only a session's task list may lie too far back for its summary to see.
+    // Only a session's task list may lie too far back for its summary to see, and only a loop can
+    // meet its criteria with steps left.
     let left = detail.plan.iter().any(|step| step.status != StepStatus::Done);
     require!(
-        state != State::Finished || !left || detail.last_request.is_some(),
+        state != State::Finished
+            || !left
+            || detail.last_request.is_some()
+            || detail.budget.is_some(),
         "`{id}` is finished, but its plan has steps left"
     );
     Ok(())
