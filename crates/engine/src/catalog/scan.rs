@@ -163,7 +163,7 @@ mod tests {
     fn a_panic_costs_one_problem_and_no_other_run() {
         let adapters = ["discover", "summarize", "link"].map(|step| Box::new(Faulty(step)) as _);
         let machine = Machine::new(Environment::default(), adapters.into()).unwrap();
-        let Scanned { runs, problems } = scan(&machine, &Scope::default(), |_| true);
+        let Scanned { runs, problems, .. } = scan(&machine, &Scope::default(), |_| true);
         let runs: Vec<_> =
             runs.iter().map(|(format, run)| (&*format.info.name, &*run.path)).collect();
         assert_eq!(runs, [("summarize", "good".as_ref())]);
