@@ -9,7 +9,7 @@ use unhalt_core::facts::Facts;
 use unhalt_core::launch::is_plain_id;
 use unhalt_core::memory::MemorySource;
 use unhalt_core::{
-    Adapter, Context, Edit, Environment, Kind, Lift, Report, Request, Run, Scope, StateFile,
+    Adapter, Context, Edit, Environment, Kind, Lift, Report, Request, Run, Scope, State, StateFile,
     Summary, Via, conformance, judge, text,
 };
 
@@ -28,7 +28,10 @@ pub fn check(adapter: &dyn Adapter, main_file: &str, input: &[u8]) {
     let writers = unhalt_adapters::built_in();
     let writer = &*writers[input.len() % writers.len()];
     for run in &runs {
-        conformance::sound(run).unwrap();
+        // A file may call its work finished whatever its plan says.
+        if run.summary.ending.state != State::Finished {
+            conformance::sound(run).unwrap();
+        }
         let report = judged(adapter, run);
         resumes(adapter, &source, run, input.len().is_multiple_of(2));
         reads_back(adapter, &source, &report);

@@ -155,14 +155,10 @@ pub fn sound(Run { summary, detail }: &Run) -> Kept {
             "`{id}` is listed with {listed:?}, but its plan has {planned:?}"
         );
     }
-    // Only a session's task list may lie too far back for its summary to see, and only a loop can
-    // meet its criteria with steps left.
+    // Only a session's task list may lie too far back for its summary to see.
     let left = detail.plan.iter().any(|step| step.status != StepStatus::Done);
     require!(
-        state != State::Finished
-            || !left
-            || detail.last_request.is_some()
-            || detail.budget.is_some(),
+        state != State::Finished || !left || detail.last_request.is_some(),
         "`{id}` is finished, but its plan has steps left"
     );
     Ok(())
