@@ -20,6 +20,7 @@ mod packet;
 mod plugins;
 mod ralph;
 mod ralph_loop;
+mod readme;
 mod real_files;
 mod reference;
 mod resume;
