@@ -11,6 +11,7 @@ mod handover;
 mod hooks;
 mod install;
 mod limits;
+mod mcp;
 mod opencode;
 mod optim_plans;
 mod orphans;

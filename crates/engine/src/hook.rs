@@ -88,13 +88,16 @@ impl Hook<'_> {
         Ok(failed)
     }
 
-    /// A session can be resumed from any folder, so its own run is looked for in every project.
+    /// A session can be resumed from any folder, so its run may be another project's.
     fn own_run(&self) -> Option<Found<'_>> {
-        let mut harnesses =
+        let harnesses =
             self.machine.formats.iter().filter(|format| format.info.kind == Kind::Harness);
-        harnesses.find_map(|format| {
+        let mut places = [false, true]
+            .into_iter()
+            .flat_map(|everywhere| harnesses.clone().map(move |format| (everywhere, format)));
+        places.find_map(|(everywhere, format)| {
             let want = Want::Id(self.call.session.clone());
-            let query = Query { everywhere: true, harness: Some(&format.info.name), want };
+            let query = Query { everywhere, harness: Some(&format.info.name), want };
             let mut runs = Catalog::list(self.machine, self.project, &query).runs.into_iter();
             runs.find(|run| run.summary.native_id == self.call.session)
         })
@@ -109,6 +112,9 @@ impl Hook<'_> {
                     excerpt(successor, 200)
                 );
                 return Ok(Some(Message { for_agent: line.clone(), for_user: line }));
+            }
+            if !found.summary.ending.state.is_resumable() {
+                return Ok(None);
             }
             // A recorded start may lie before this resume: one process can serve several sessions.
             found.summary.owner.retain(|sign| !matches!(sign, Sign::Pid(_)));

@@ -166,3 +166,38 @@ fn copy_of(
     text::show_all(&mut copy, text::KEPT_CHARS);
     Ok(copy)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_newest_copies_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        let index_of = |ages: Vec<SignedDuration>| {
+            let entries = ages.into_iter().enumerate().map(|(number, age)| {
+                let (copy, at) = (folder.path().join(number.to_string()), Timestamp::now() - age);
+                std::fs::write(&copy, "").unwrap();
+                (
+                    number.to_string(),
+                    Entry {
+                        dir: "/".into(),
+                        transcript: "/".into(),
+                        copy,
+                        updated_at: at,
+                        kept_at: at,
+                    },
+                )
+            });
+            let mut index = Index(entries.collect());
+            index.prune(|_| false);
+            index.0
+        };
+        let aged = index_of(vec![MAX_AGE / 2, MAX_AGE * 2]);
+        assert_eq!(aged.keys().collect::<Vec<_>>(), ["0"]);
+        assert!(!folder.path().join("1").exists());
+
+        let many = index_of((0..MAX_COPIES as i64 + 2).map(SignedDuration::from_hours).collect());
+        assert!(many.len() == MAX_COPIES && many.contains_key("0"));
+    }
+}

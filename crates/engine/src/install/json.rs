@@ -6,6 +6,10 @@ use serde_json::Value;
 
 use super::settings::{Outcome, Syntax};
 
+/// JavaScript writes half an emoji as an escape that the parser refuses, so it is shown another one.
+const SURROGATE: &str = "\\ud";
+const MASK: &str = "\\/\u{fdd0}";
+
 pub struct Json;
 
 impl Syntax for Json {
@@ -26,7 +30,7 @@ impl Syntax for Json {
         } else {
             object.append(last, input(value));
         }
-        Ok(root.to_string())
+        Ok(print(&root))
     }
 
     fn remove(&self, text: &str, keys: &[String], item: Option<&Value>) -> Outcome<String> {
@@ -39,7 +43,7 @@ impl Syntax for Json {
             None => node.parent().map(CstNode::from),
         });
         node.into_iter().for_each(CstNode::remove);
-        Ok(root.to_string())
+        Ok(print(&root))
     }
 }
 
@@ -51,7 +55,11 @@ fn parse(text: &str) -> Outcome<CstRootNode> {
         allow_single_quoted_strings: false,
         ..ParseOptions::default()
     };
-    CstRootNode::parse(text, &options).map_err(|error| error.to_string())
+    CstRootNode::parse(&text.replace(SURROGATE, MASK), &options).map_err(|error| error.to_string())
+}
+
+fn print(root: &CstRootNode) -> String {
+    root.to_string().replace(MASK, SURROGATE)
 }
 
 fn find(root: &CstRootNode, keys: &[String]) -> Option<CstNode> {

@@ -257,3 +257,46 @@ fn receipt_key(project: Option<&Project>) -> PathBuf {
 fn digest(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex().to_string()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use serde_json::json;
+    use unhalt_core::Environment;
+
+    use super::*;
+
+    #[test]
+    fn a_later_version_replaces_what_an_earlier_one_installed() {
+        let temp = tempfile::tempdir().unwrap();
+        let home = real(temp.path());
+        let machine =
+            Machine::new(Environment { home: home.clone(), ..Environment::default() }, Vec::new())
+                .unwrap();
+        let install = |command: &str, skills: &[Skill]| {
+            let hook = Setting {
+                part: Part::Hooks,
+                file: home.join("settings.json"),
+                keys: vec!["Start".into()],
+                value: json!(command),
+            };
+            let setup =
+                Setup { skills: home.join("skills"), settings: vec![hook], ..Setup::default() };
+            Plan::install(&machine, None, &[setup], skills).unwrap().apply("install").unwrap();
+        };
+        install(
+            "unhalt hook old",
+            &[Skill { name: "stays", text: "old" }, Skill { name: "goes", text: "old" }],
+        );
+        install("unhalt hook new", &[Skill { name: "stays", text: "new" }]);
+
+        let read = |path| fs::read_to_string(home.join(path)).unwrap();
+        assert_eq!(read("skills/stays/SKILL.md"), "new");
+        assert!(!home.join("skills/goes").exists());
+        assert_eq!(
+            read("settings.json").parse::<serde_json::Value>().unwrap(),
+            json!({"Start": ["unhalt hook new"]})
+        );
+    }
+}
