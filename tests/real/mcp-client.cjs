@@ -15,7 +15,9 @@ async function main() {
   client.onerror = (error) => {
     throw error;
   };
-  await client.connect(new StdioClientTransport({ command: "unhalt", args: ["mcp"], env: process.env }));
+  await client.connect(
+    new StdioClientTransport({ command: "unhalt", args: ["mcp"], env: process.env }),
+  );
   const { tools } = await client.listTools();
   const results = [];
   for (const [name, args] of JSON.parse(calls)) {
