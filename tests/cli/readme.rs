@@ -12,7 +12,8 @@ fn the_picture_is_what_the_demo_prints() {
     let hash = printed.find("loop-").unwrap() + "loop-".len();
     printed.replace_range(hash..hash + 8, "5d0c81e4");
 
-    let picture = anstyle_svg::Term::new().render_svg(&format!("$ unhalt\n{printed}"));
+    let term = anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE);
+    let picture = term.render_svg(&format!("$ unhalt\n{printed}"));
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/demo.svg");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &picture).unwrap();

@@ -14,6 +14,7 @@ mod launch;
 mod lineage;
 mod notice;
 mod owners;
+mod recent;
 mod record;
 mod speaker;
 mod stop;

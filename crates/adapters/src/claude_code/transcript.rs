@@ -1,6 +1,6 @@
 //! Reads one transcript whole, as a stream.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,11 +12,12 @@ use unhalt_core::{Check, Code, ReadAt, Result, Source, Timestamp};
 use super::conversation::Conversation;
 use super::ends::Whose;
 use super::launch;
+use super::recent::{Recent, digest};
 use super::record::{Content, Record};
 use super::speaker::Input;
 use super::stop::Stop;
 use super::tools::{self, Tool};
-use super::tree::{Tree, digest};
+use super::tree::Tree;
 use crate::session::brief::is_brief;
 
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub struct Transcript {
     pub conversation: Conversation,
     /// The sub-agents that version 1.0 recorded in the session's own file.
     pub inline_agents: Vec<Conversation>,
-    inline_records: HashMap<u64, usize>,
+    inline_records: Recent<usize>,
     tree: Tree,
     early_calls: EarlyCalls,
     /// What waits to be handed to the model; `None` for what is no prompt.
@@ -71,12 +72,12 @@ impl Transcript {
     }
 
     fn take_inline(&mut self, record: &Record) {
-        let parent = self.inline_records.get(&digest(record.parent_uuid.word())).copied();
+        let parent = self.inline_records.get(digest(record.parent_uuid.word()));
         let index = parent.unwrap_or_else(|| {
             self.inline_agents.push(Conversation::default());
             self.inline_agents.len() - 1
         });
-        self.inline_records.insert(digest(record.uuid.word()), index);
+        self.inline_records.add(digest(record.uuid.word()), index);
         self.inline_agents[index].take(record);
     }
 
@@ -157,7 +158,7 @@ impl Transcript {
 /// Calls start while their reply still streams, so a kill can leave a start and nothing else.
 #[derive(Default)]
 struct EarlyCalls {
-    recorded: HashSet<u64>,
+    recorded: Recent<()>,
     unrecorded: BTreeMap<String, EarlyCall>,
 }
 
@@ -170,7 +171,7 @@ struct EarlyCall {
 impl EarlyCalls {
     fn take(&mut self, record: &Record) {
         let id = record.tool_use_id.word();
-        if record.is("call-started") && !self.recorded.contains(&digest(id)) {
+        if record.is("call-started") && self.recorded.get(digest(id)).is_none() {
             let name = record.name.word();
             let input = tools::describe(Tool::named(name), record.input).into();
             let call = EarlyCall { name: name.into(), input, at: record.timestamp.time() };
@@ -178,7 +179,7 @@ impl EarlyCalls {
         }
         for call in record.blocks("tool_use") {
             self.unrecorded.remove(call.id.word());
-            self.recorded.insert(digest(call.id.word()));
+            self.recorded.add(digest(call.id.word()), ());
         }
     }
 }

@@ -1,18 +1,10 @@
 //! Follows `parentUuid` through a transcript, to find turns that were rewound and links that broke.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
+use super::recent::{Recent, digest};
 use super::record::Record;
 use super::speaker::Input;
-
-/// Stands for an id at a fraction of its size.
-pub fn digest(id: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    id.hash(&mut hasher);
-    hasher.finish()
-}
 
 /// What a record inherits from its ancestors.
 #[derive(Clone, Copy, Default)]
@@ -30,7 +22,7 @@ struct Turn {
 
 #[derive(Default)]
 pub struct Tree {
-    records: HashMap<u64, Ancestry>,
+    records: Recent<Ancestry>,
     turns: Vec<Turn>,
     last_message: Ancestry,
 }
@@ -42,7 +34,7 @@ impl Tree {
         if uuid.is_empty() {
             return true;
         }
-        if self.records.contains_key(&digest(uuid)) {
+        if self.records.get(digest(uuid)).is_some() {
             return false;
         }
         let is_prompt = record.is("user") && matches!(Input::of(record), Input::Prompt(_));
@@ -54,13 +46,13 @@ impl Tree {
         if record.is("user") || record.is("assistant") {
             self.last_message = ancestry;
         }
-        self.records.insert(digest(uuid), ancestry);
+        self.records.add(digest(uuid), ancestry);
         true
     }
 
     /// Takes in a record that is no part of the conversation, but may be the parent of one.
     pub fn add_foreign(&mut self, record: &Record) {
-        self.records.entry(digest(record.uuid.word())).or_insert(self.last_message);
+        self.records.add(digest(record.uuid.word()), self.last_message);
     }
 
     fn ancestry(&self, record: &Record, is_prompt: bool) -> Ancestry {
@@ -68,14 +60,14 @@ impl Tree {
         if record.parent_uuid.exists() {
             let parent = digest(record.parent_uuid.word());
             let gap = (!self.turns.is_empty()).then_some(parent);
-            return self.records.get(&parent).copied().unwrap_or(in_file_order(gap));
+            return self.records.get(parent).unwrap_or(in_file_order(gap));
         }
         if is_prompt {
             return Ancestry::default();
         }
         // A resume loads nothing from before a compaction, so a gap there does no harm.
-        let compacted = self.records.get(&digest(record.logical_parent_uuid.word()));
-        compacted.map_or(in_file_order(None), |before| Ancestry { gap: None, ..*before })
+        let compacted = self.records.get(digest(record.logical_parent_uuid.word()));
+        compacted.map_or(in_file_order(None), |before| Ancestry { gap: None, ..before })
     }
 
     fn last_turn(&self) -> Option<u32> {
@@ -84,7 +76,7 @@ impl Tree {
 
     /// Whether the way from the last message to the first leads through a record that is missing.
     pub fn is_broken(&self) -> bool {
-        self.last_message.gap.is_some_and(|parent| !self.records.contains_key(&parent))
+        self.last_message.gap.is_some_and(|parent| self.records.never_had(parent))
     }
 
     /// The parts of the file that hold rewound turns, in order.
