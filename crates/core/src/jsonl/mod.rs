@@ -131,6 +131,11 @@ mod tests {
     }
 
     #[test]
+    fn a_document_survives_nuls_after_its_end() {
+        assert_eq!(parse_document::<Value>(b"{\"a\":1}\n\0\0").unwrap(), json!({"a": 1}));
+    }
+
+    #[test]
     fn a_torn_last_line_is_no_damage_and_gives_no_inner_record() {
         assert_eq!(read(b"{\"a\":1}\n{\"b\":{\"c\":2}"), (vec![json!({"a": 1})], 0));
     }

@@ -34,10 +34,10 @@ fn is_json(text: &[u8]) -> bool {
     serde_json::from_slice::<IgnoredAny>(text).is_ok()
 }
 
-/// Drops a byte order mark, and replaces invalid UTF-8 and lone surrogates.
+/// Drops a byte order mark and the NULs that a crash pads a file with, and replaces invalid UTF-8 and lone surrogates.
 pub fn mend_text(bytes: &[u8]) -> Vec<u8> {
-    let mut text =
-        String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').as_bytes().to_vec();
+    let text = String::from_utf8_lossy(bytes);
+    let mut text = text.trim_start_matches('\u{feff}').trim_end_matches('\0').as_bytes().to_vec();
     let mut at = 0;
     while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += found;
