@@ -292,3 +292,18 @@ fn the_commit_that_adds_a_packet_is_no_move() {
     commit(&world, "Go on");
     assert!(checks(&world.json(&["show"])).contains(&"head_moved"));
 }
+
+#[test]
+fn a_change_beside_a_recorded_replacement_is_seen_but_a_new_save_is_not() {
+    let world = World::new();
+    let before = world.read("README.md");
+    let after = before.replace("cart.", "cart with tax.");
+    let path = world.write_old("README.md", &after);
+    let input = json!({"file_path": path, "old_string": "cart.", "new_string": "cart with tax."});
+    let session = world.session('1').prompt("Name the tax");
+    session.call("Edit", input).result("ok", false, json!({})).save();
+    world.write("README.md", &after);
+    expect(&world, "present", &[]);
+    world.write("README.md", format!("{after}And shipping.\n"));
+    expect(&world, "changed", &["edited_since"]);
+}

@@ -6,7 +6,7 @@ use std::path::Path;
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::support::{World, assert_has};
+use crate::support::{World, assert_has, checks};
 
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
@@ -102,4 +102,18 @@ fn a_brief_that_must_be_typed_needs_a_terminal() {
 
     assert_has(&world.unhalt(&["resume", "ses_old"]).exits(4).stderr, &["terminal", "--headless"]);
     assert!(world.launches().is_empty());
+}
+
+#[test]
+fn the_reflog_tells_the_branch_that_a_session_does_not_record() {
+    let mut world = World::new();
+    let database = database(&world, "opencode.db");
+    ask(&database, "ses_here", &world.project);
+    // An hour before the clock, and after the first commit.
+    database.execute_batch("UPDATE session SET time_updated = 1798887600000").unwrap();
+    world.set("GIT_COMMITTER_DATE", "2027-01-02T11:45:00Z");
+    world.git(&["switch", "-qc", "hotfix"]);
+    assert_eq!(checks(&world.json(&["show", "ses_here"])), ["branch_changed"]);
+    world.git(&["switch", "-q", "main"]);
+    assert_eq!(world.json(&["show", "ses_here"])["checks"], json!([]));
 }

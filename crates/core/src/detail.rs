@@ -89,7 +89,7 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verifier {
     pub command: String,
-    /// `None` if it never ended.
+    /// `None` if it never ended, or if a pipe or a later command hid its exit status.
     pub passed: Option<bool>,
     /// The end of what it printed.
     #[serde(default)]
@@ -111,6 +111,26 @@ pub struct FileEdit {
     pub fragment: Option<String>,
     /// The run removed the file; if a text is recorded too, it may have, by a shell command.
     pub deleted: bool,
+    /// Where `whole` is not known: every change that the run made to the file, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replacements: Vec<Replacement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Replacement {
+    pub old: String,
+    pub new: String,
+}
+
+impl FileEdit {
+    /// What its replacements make of a text; `None` unless each fits in exactly one place.
+    pub fn replay(&self, before: &str) -> Option<String> {
+        self.replacements.first()?;
+        self.replacements.iter().try_fold(before.to_owned(), |text, Replacement { old, new }| {
+            let fits = !old.is_empty() && text.matches(old).take(2).count() == 1;
+            fits.then(|| text.replacen(old, new, 1))
+        })
+    }
 }
 
 words! {

@@ -71,6 +71,8 @@ pub struct RepoFacts {
     pub head: Option<String>,
     /// The repository has the branch that the run recorded.
     pub has_run_branch: bool,
+    /// For a session that recorded no branch, the one that someone has left since it stopped.
+    pub left_branch: Option<String>,
     /// Set if someone other than the run has moved HEAD.
     pub moved: Option<HeadMove>,
     /// Each operation under way, with its way out, as a sentence.

@@ -24,8 +24,8 @@ pub use adapter::{
     Adapter, Context, Edit, Environment, Info, Kind, Location, Scope, Want, Written,
 };
 pub use detail::{
-    Background, Budget, Call, Checkout, Child, Detail, FileEdit, Note, Outcome, Run, Step,
-    StepStatus, Verifier,
+    Background, Budget, Call, Checkout, Child, Detail, FileEdit, Note, Outcome, Replacement, Run,
+    Step, StepStatus, Verifier,
 };
 pub use jiff::Timestamp;
 pub use judge::{Check, Code, Verdict};

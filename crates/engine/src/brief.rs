@@ -142,7 +142,7 @@ impl Fitter {
         let verifier_output = report
             .verifier
             .as_ref()
-            .filter(|verifier| verifier.passed == Some(false))
+            .filter(|verifier| verifier.passed != Some(true))
             .and_then(|verifier| verifier.output.as_ref());
         let revive_with = run.detail.revive_with.as_ref().filter(|_| reader == Reader::SameSession);
         let mut data = json!({

@@ -15,8 +15,8 @@ use super::speaker::Input;
 use super::stop::{Stop, refuses_conversation};
 use super::tasks::TaskList;
 use super::tools::{self, Arguments, Fate, Report, Tool};
-use crate::session::brief;
 use crate::session::ledger::Ledger;
+use crate::session::{brief, checkout};
 
 /// A call that started a sub-agent.
 pub struct Spawn {
@@ -223,22 +223,18 @@ impl Conversation {
         }
     }
 
-    fn shell_result(&mut self, record: &Record, call_id: &str, output: impl FnOnce() -> String) {
+    fn shell_result(&mut self, record: &Record, call_id: &str, output: impl Fn() -> String) {
         let report = Report::of(record);
         if let Some(commit) = report.git_operation.value()["commit"]["sha"].as_str() {
-            self.ledger.detail.checkout.own_commits.push(commit.into());
+            checkout::add_commit(&mut self.ledger.detail.checkout, commit);
         }
-        if report.background_task_id.exists() {
+        if let Some((id, output)) = tools::backgrounded(record, &report, &output) {
             let call = self.ledger.open_call(call_id);
-            let background = Background {
-                command: call.map(|call| call.input.clone()).unwrap_or_default(),
-                output: report.background_output_path.text().map(|path| path.into_owned().into()),
-                process: None,
-            };
-            let id = report.background_task_id.word();
+            let command = call.map(|call| call.input.clone()).unwrap_or_default();
             // A quick command's end can be queued before its start is recorded.
-            if !self.notices.contains_key(id) {
-                self.shells.push(Shell { id: id.into(), call_id: call_id.into(), background });
+            if !self.notices.contains_key(&id) {
+                let background = Background { command, output, process: None };
+                self.shells.push(Shell { id, call_id: call_id.into(), background });
             }
             self.ledger.close(call_id);
         } else if !report.interrupted.is_true() {

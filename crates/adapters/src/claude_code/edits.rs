@@ -1,8 +1,8 @@
 //! Works out what an edit left in its file.
 
 use serde::Deserialize;
-use unhalt_core::FileEdit;
 use unhalt_core::jsonl::Field;
+use unhalt_core::{FileEdit, Replacement};
 
 /// The arguments of `Write`, `Edit`, `MultiEdit` and `NotebookEdit`.
 #[derive(Default, Deserialize)]
@@ -41,10 +41,21 @@ pub fn file_edit(input: &str, report: Field) -> Option<FileEdit> {
             .try_fold(applied.original_file.text()?.into_owned(), |text, step| step.apply(&text))
     });
     edit.fragment = steps.last()?.new_string.text().filter(|text| !text.is_empty()).map(Into::into);
+    if edit.whole.is_none() {
+        edit.replacements =
+            steps.iter().map(Change::replacement).collect::<Option<_>>().unwrap_or_default();
+    }
     Some(edit)
 }
 
 impl Change<'_> {
+    fn replacement(&self) -> Option<Replacement> {
+        Some(Replacement {
+            old: self.old_string.text()?.into(),
+            new: self.new_string.text()?.into(),
+        })
+    }
+
     /// `None` where Claude Code matched more loosely than by the exact text.
     fn apply(&self, text: &str) -> Option<String> {
         let (mut old, new) = (self.old_string.text()?, self.new_string.text()?);

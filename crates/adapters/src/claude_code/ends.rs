@@ -100,6 +100,8 @@ pub struct Tail {
     pub cwd: PathBuf,
     /// How many background sub-agents were at work when the last turn ended.
     pub pending_agents: usize,
+    /// So was a workflow, whose end would have started another turn.
+    pub pending_workflow: bool,
     pub during: Option<String>,
     /// The name of the plan that it had put up for approval.
     pub offered_plan: Option<String>,
@@ -110,7 +112,7 @@ impl Tail {
     pub fn read(source: &dyn Source, file: &dyn ReadAt, whose: Whose) -> io::Result<Option<Self>> {
         let mut lines = Backward::new(file);
         let mut exchange = LastExchange::default();
-        let (mut newest, mut pending_agents) = (None, None);
+        let (mut newest, mut pending) = (None, None);
         let (stop, mut tail) = loop {
             let Some(line) = lines.next_line()? else { return Ok(None) };
             let Some(record) = Record::skim(&line) else { continue };
@@ -120,7 +122,8 @@ impl Tail {
                 continue;
             }
             if record.subtype.word() == "turn_duration" {
-                pending_agents.get_or_insert(record.pending_background_agent_count.parse());
+                let counts = [record.pending_background_agent_count, record.pending_workflow_count];
+                pending.get_or_insert(counts.map(|count| count.parse().unwrap_or(0)));
             }
             let stop = Stop::of(&record);
             if stop != Some(Stop::Answered) {
@@ -129,6 +132,7 @@ impl Tail {
             let Some(stop) = stop else { continue };
             let stopped_at = time.unwrap_or(file.stat().modified);
             let requested_by = record.request_session_id.word();
+            let [pending_agents, workflows] = pending.unwrap_or_default();
             let tail = Self {
                 ending: stop.ending(source, &record, stopped_at),
                 last: record.uuid.word().into(),
@@ -138,7 +142,8 @@ impl Tail {
                 updated_at: newest.unwrap_or(stopped_at),
                 version: record.version.word().into(),
                 cwd: record.cwd.text().unwrap_or_default().into_owned().into(),
-                pending_agents: pending_agents.flatten().unwrap_or(0),
+                pending_agents,
+                pending_workflow: workflows > 0,
                 during: None,
                 offered_plan: None,
             };

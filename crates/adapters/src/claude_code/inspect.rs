@@ -12,10 +12,9 @@ use super::ends::Whose;
 use super::tools::Tool;
 use super::transcript::Transcript;
 use super::{children, folders, owners, tasks};
+use crate::session::harness;
 
 const DEFAULT_CLEANUP_DAYS: i32 = 30;
-/// Claude Code needs about ten times a transcript's size in memory to resume it.
-const HUGE_BYTES: u64 = 100 << 20;
 
 const REVIVAL: &str = "Call SendMessage with the sub-agent's id as `to`; load that tool with \
                        ToolSearch first if it is deferred.";
@@ -37,8 +36,7 @@ pub fn inspect(source: &dyn Source, run: &Summary) -> Result<Detail> {
     let own_folders = [config.join("plans"), config.join("projects")];
     detail.edits.retain(|edit| !own_folders.iter().any(|folder| edit.path.starts_with(folder)));
     detail.revive_with = revivable.then(|| REVIVAL.into());
-    detail.cannot_continue = refused
-        .then(|| "The API refused the conversation itself, and would refuse it again.".to_owned());
+    detail.cannot_continue = refused.then(|| harness::REFUSED.into());
     if let [only] = &mut detail.in_flight[..]
         && died_asking(source, config, run)
     {
@@ -51,10 +49,8 @@ pub fn inspect(source: &dyn Source, run: &Summary) -> Result<Detail> {
     }
     let leftovers = detail.in_flight.iter().flat_map(|call| leftovers(source, call));
     detail.notes.extend(leftovers);
-    if let Some(stat) = source.stat(&run.path) {
-        detail.expires_at = expiry(source, config, stat.modified);
-        detail.notes.extend((stat.len > HUGE_BYTES).then(|| size_note(stat.len)));
-    }
+    detail.expires_at =
+        source.stat(&run.path).and_then(|stat| expiry(source, config, stat.modified));
     Ok(detail)
 }
 
@@ -108,13 +104,4 @@ fn expiry(source: &dyn Source, config: &Path, modified: Timestamp) -> Option<Tim
         None => DEFAULT_CLEANUP_DAYS,
     };
     modified.checked_add(SignedDuration::from_hours(24).checked_mul(days)?).ok()
-}
-
-fn size_note(bytes: u64) -> Note {
-    let text = format!(
-        "It has {} MiB, and Claude Code needs about ten times that in memory to load it. \
-         `unhalt resume --fresh` starts from the brief instead.",
-        bytes >> 20
-    );
-    Note::new("Large transcript", text)
 }

@@ -14,6 +14,7 @@ mod launch;
 mod lineage;
 mod notice;
 mod owners;
+mod queue;
 mod recent;
 mod record;
 mod speaker;

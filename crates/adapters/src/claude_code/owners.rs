@@ -9,7 +9,7 @@ use unhalt_core::sign::RecordedPid;
 use unhalt_core::{Activity, Sign, Source, Summary, Timestamp};
 
 use super::{PROGRAM, SESSION_VARIABLE};
-use crate::session::owner;
+use crate::session::{harness, owner};
 
 /// Earlier versions are not known to register their processes.
 const REGISTERS_SINCE: [u32; 3] = [2, 1, 100];
@@ -64,7 +64,7 @@ pub fn registered(source: &dyn Source, config: &Path) -> Vec<Registration> {
 
 /// The signs that have to do for a session of a version that registers no process.
 pub fn unregistered(session_id: &str, version: &str) -> Vec<Sign> {
-    if version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(REGISTERS_SINCE) {
+    if harness::is_at_least(version, &REGISTERS_SINCE) {
         return Vec::new();
     }
     owner::by_command_line(PROGRAM, session_id, &["--fork-session"])

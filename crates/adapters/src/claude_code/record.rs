@@ -58,6 +58,7 @@ pub struct Record<'a> {
     pub logical_parent_uuid: Field<'a>,
     pub compact_metadata: Field<'a>,
     pub pending_background_agent_count: Field<'a>,
+    pub pending_workflow_count: Field<'a>,
 
     // `call-started`
     pub tool_use_id: Field<'a>,

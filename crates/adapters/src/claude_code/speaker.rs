@@ -8,10 +8,21 @@ pub const INTERRUPTION: &str = "[Request interrupted by user";
 pub const NOTIFICATION: &str = "<task-notification>";
 
 /// What the user ran on the spot, and its output.
-const LOCAL: &[&str] =
-    &["<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>"];
+const LOCAL: &[&str] = &[
+    "<command-name>",
+    "<local-command-",
+    "<bash-input>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "<user-memory-input>",
+];
 /// Context that comes along with a prompt, as blocks of its own.
-const INJECTED: &[&str] = &["ide_opened_file", "ide_selection", "system-reminder"];
+const INJECTED: &[&str] =
+    &["ide_opened_file", "ide_selection", "system-reminder", "user-prompt-submit-hook"];
+/// How texts start that set the model to work, where no `origin` says that nobody typed them.
+const WAKING: &[&str] = &[NOTIFICATION, "<teammate-message", "Stop hook feedback:"];
+/// The arguments with which `/goal` ends a goal.
+const NO_GOAL: &[&str] = &["", "clear", "stop", "off", "reset", "none", "cancel"];
 
 #[derive(Debug, PartialEq)]
 pub enum Input {
@@ -55,21 +66,25 @@ impl Input {
         if text.is_empty() {
             let shown = content.blocks.iter().any(|block| block.kind.word() == "image");
             if shown { Self::Prompt("(an image)".into()) } else { Self::Aside }
-        } else if text.starts_with("<command-message>") {
+        } else if text.starts_with("<command-message>") || sets_goal(text) {
             let part = |name| element(text, name).unwrap_or_default();
             Self::Prompt(format!("{} {}", part("command-name"), part("command-args")).trim().into())
         } else if LOCAL.iter().any(|start| text.starts_with(start)) {
             Self::Aside
         } else if !typed && text.starts_with(INTERRUPTION) {
             Self::Interruption
-        } else if !typed
-            && (text.starts_with(NOTIFICATION) || text.starts_with("<teammate-message"))
-        {
+        } else if !typed && WAKING.iter().any(|start| text.starts_with(start)) {
             Self::Wake
         } else {
             Self::Prompt(text.into())
         }
     }
+}
+
+/// `/goal` is recorded like a local command, but sets the model to work.
+fn sets_goal(text: &str) -> bool {
+    text.starts_with("<command-name>/goal<")
+        && element(text, "command-args").is_some_and(|goal| !NO_GOAL.contains(&goal))
 }
 
 fn without_context(text: &str) -> &str {

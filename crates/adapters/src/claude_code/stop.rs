@@ -21,7 +21,7 @@ impl Stop {
     pub fn of(record: &Record) -> Option<Self> {
         match record.kind.word() {
             "assistant" if record.is_from_model() => Some(Self::of_reply(record)),
-            "assistant" => is_error(record).then_some(Self::Error),
+            "assistant" => Self::of_stand_in(record),
             "user" if !record.is_meta.is_true() => match Input::of(record) {
                 Input::Prompt(_) | Input::Wake | Input::Results => Some(Self::Cut),
                 Input::Interruption => Some(Self::User),
@@ -43,6 +43,19 @@ impl Stop {
             // Older versions record a reply before they know why it ended.
             "" if has("text") => Self::Answered,
             _ => Self::Cut,
+        }
+    }
+
+    /// For a message that Claude Code wrote in the model's name.
+    fn of_stand_in(record: &Record) -> Option<Self> {
+        let text = record.message.content.text();
+        if text.starts_with("No response requested") {
+            None
+        } else if text.starts_with("API Error: Request was aborted") {
+            Some(Self::User)
+        } else {
+            (record.is_api_error_message.is_true() || text.starts_with("API Error"))
+                .then_some(Self::Error)
         }
     }
 
@@ -71,13 +84,6 @@ impl Stop {
 pub fn budget_ending(option: &str) -> Ending {
     let message = Some(format!("It reached the limit that {option} set."));
     Ending { message, ..Ending::interrupted(Cause::Budget) }
-}
-
-/// For a message that Claude Code wrote in the model's name.
-fn is_error(record: &Record) -> bool {
-    let text = record.message.content.text();
-    !text.starts_with("No response requested")
-        && (record.is_api_error_message.is_true() || text.starts_with("API Error"))
 }
 
 fn error_ending(source: &dyn Source, record: &Record, at: Timestamp) -> Ending {

@@ -11,7 +11,7 @@ use super::agents::{self, Agent};
 use super::ends::{Head, Tail, Whose};
 use super::lineage::Lineage;
 use super::{folders, owners, tasks};
-use crate::session::plan;
+use crate::session::{children, plan};
 
 /// `None` for a transcript in which nothing was asked.
 pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
@@ -67,11 +67,13 @@ fn refuse_if_damaged(file: &dyn ReadAt, path: &Path) -> Result<()> {
 /// The ending of the sub-agents that a last turn which ended normally did not see to their end.
 fn cut_off_in_background(tail: &Tail, agents: &[Agent]) -> Option<Ending> {
     let left_behind = agents.iter().filter(|agent| agent.left_behind).map(|agent| &agent.ending);
-    let last_to_lift = left_behind
-        .max_by_key(|ending| (ending.resets_at, ending.cause.is_some_and(Cause::stalls)));
     let ended_since = agents.iter().filter(|agent| {
         agent.ending.state == State::Aborted || agent.updated_at >= Some(tail.stopped_at)
     });
     let lost = tail.pending_agents > ended_since.count();
-    last_to_lift.cloned().or(lost.then(|| Ending::interrupted(Cause::Killed)))
+    let message =
+        tail.pending_workflow.then(|| "A workflow was still at work in the background.".into());
+    let unheard = (lost || tail.pending_workflow)
+        .then(|| Ending { message, ..Ending::interrupted(Cause::Killed) });
+    children::deciding(left_behind).or(unheard)
 }

@@ -1,6 +1,7 @@
 //! What Claude Code's tools do, and how their calls can end.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use unhalt_core::jsonl::Field;
@@ -161,4 +162,30 @@ impl<'a> Report<'a> {
     pub fn of(record: &Record<'a>) -> Self {
         record.tool_use_result.parse().unwrap_or_default()
     }
+}
+
+/// The id and the output file of a command that goes on in the background. Older versions name the
+/// file only in the result's `text`, and a sub-agent's transcript may have nothing else.
+pub fn backgrounded(
+    record: &Record,
+    report: &Report,
+    text: impl FnOnce() -> String,
+) -> Option<(String, Option<PathBuf>)> {
+    if record.tool_use_result.exists() && !report.background_task_id.exists() {
+        return None;
+    }
+    let text = text();
+    let id = report.background_task_id.text().or_else(|| {
+        let starts = [
+            "Command running in background with ID: ",
+            "Command was moved to the background (ID: ",
+        ];
+        let rest = starts.iter().find_map(|start| text.strip_prefix(start))?;
+        rest.split(['.', ')']).next().map(Into::into)
+    })?;
+    let output = report.background_output_path.text().or_else(|| {
+        let (_, rest) = text.split_once("Output is being written to: ")?;
+        Some(rest[..rest.find(".output")? + ".output".len()].into())
+    });
+    Some((id.into(), output.map(|path| PathBuf::from(&*path))))
 }

@@ -1,6 +1,6 @@
 //! Reads one transcript whole, as a stream.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,13 +12,12 @@ use unhalt_core::{Check, Code, ReadAt, Result, Source, Timestamp};
 use super::conversation::Conversation;
 use super::ends::Whose;
 use super::launch;
+use super::queue::Queue;
 use super::recent::{Recent, digest};
-use super::record::{Content, Record};
-use super::speaker::Input;
+use super::record::Record;
 use super::stop::Stop;
 use super::tools::{self, Tool};
 use super::tree::Tree;
-use crate::session::brief::is_brief;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -28,8 +27,7 @@ pub struct Transcript {
     inline_records: Recent<usize>,
     tree: Tree,
     early_calls: EarlyCalls,
-    /// What waits to be handed to the model; `None` for what is no prompt.
-    queue: VecDeque<Option<String>>,
+    queue: Queue,
     dir: Option<PathBuf>,
 }
 
@@ -84,20 +82,13 @@ impl Transcript {
     /// Takes in what holds for the session whichever of its turns count.
     fn take_state(&mut self, record: &Record) {
         self.early_calls.take(record);
+        self.queue.take(record);
         self.take_branch(record);
         let detail = &mut self.conversation.ledger.detail;
         if record.permission_mode.exists() {
             detail.permissions = Some(launch::permissions(record.permission_mode.word()));
         }
         match record.kind.word() {
-            "queue-operation" => self.take_queued(record),
-            "user" if !self.queue.is_empty() => {
-                if let Input::Prompt(text) = Input::of(record) {
-                    let delivered = keep(&text);
-                    // A brief hands over all that was waiting.
-                    self.queue.retain(|queued| *queued != delivered && !is_brief(&text));
-                }
-            }
             "relocated" => self.dir = record.relocated_cwd.text().map(|dir| PathBuf::from(&*dir)),
             "worktree-state" => {
                 let path = record.worktree_session.value()["worktreePath"].as_str().map(Into::into);
@@ -125,25 +116,9 @@ impl Transcript {
         }
     }
 
-    fn take_queued(&mut self, record: &Record) {
-        let prompt = match Input::from_content(&Content::of(record.content), Field::default()) {
-            Input::Prompt(text) => keep(&text),
-            _ => None,
-        };
-        match record.operation.word() {
-            "enqueue" => self.queue.push_back(prompt),
-            "popAll" => self.queue.clear(),
-            _ if record.content.exists() => {
-                let position = self.queue.iter().position(|queued| *queued == prompt);
-                position.and_then(|position| self.queue.remove(position));
-            }
-            _ => drop(self.queue.pop_front()),
-        }
-    }
-
     fn conclude(&mut self) {
         let conversation = &mut self.conversation;
-        conversation.ledger.detail.undelivered = self.queue.drain(..).flatten().collect();
+        conversation.ledger.detail.undelivered = std::mem::take(&mut self.queue).into_prompts();
         if conversation.stop == Some(Stop::Answered) {
             conversation.ledger.settle();
             return;

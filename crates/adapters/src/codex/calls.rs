@@ -12,7 +12,6 @@ use super::action::{Action, ToolCall, command_line};
 use super::output::{Output, Status};
 use super::patch;
 use super::record::Fields;
-use crate::session::checkout;
 use crate::session::ledger::{Effect, Ledger};
 
 /// The exit code of a command that Codex itself ended.
@@ -72,7 +71,7 @@ impl Calls {
         };
         let shown = if risky.is_empty() { call.actions.iter().collect() } else { risky };
         let inputs: Option<Vec<String>> =
-            shown.into_iter().map(|action| self.input(action)).collect();
+            shown.into_iter().map(|action| self.input(call, action)).collect();
         let input = inputs.filter(|inputs| !inputs.is_empty()).map(|inputs| inputs.join("\n"));
         let input = input.as_deref().or(call.script.as_deref()).unwrap_or_default();
         self.ledger.call(&call.id, &call.tool, input, effect);
@@ -80,9 +79,13 @@ impl Calls {
         self.take_plans(index, Action::is_harmless);
     }
 
-    /// Waiting for a terminal is waiting for its command.
-    fn input(&self, action: &Action) -> Option<String> {
+    fn input(&self, call: &ToolCall, action: &Action) -> Option<String> {
         match action {
+            // After another tool's name, its paths alone would read like a command.
+            Action::Patch(..) if call.tool != "apply_patch" => {
+                Some(format!("apply_patch {}", action.input()?))
+            }
+            // Waiting for a terminal is waiting for its command.
             Action::Poll { terminal } if let Some(unended) = self.terminals.get(terminal) => {
                 Some(unended.command.clone())
             }
@@ -117,9 +120,10 @@ impl Calls {
             return self.refuse_if_declined(item, owner);
         };
         let printed = || item.text("aggregated_output").unwrap_or_default();
-        checkout::follow(&mut self.ledger.detail.checkout, &line, printed);
         match (terminal, owner) {
-            (Some(unended), _) => self.ledger.result(&unended.call, code == 0, printed),
+            (Some(unended), _) => {
+                self.ledger.command_ended(&unended.call, &line, code == 0, printed)
+            }
             (None, Some((index, _))) if self.pending[index].script.is_none() => {
                 self.ledger.result(&self.pending.remove(index).id, code == 0, printed);
             }
@@ -240,7 +244,12 @@ impl Calls {
                 None
             }
             (Some(Action::Command(Some(line))), _) => Some(unended(&line)),
-            (Some(Action::Poll { terminal }), Status::Ended(_)) => self.terminals.remove(&terminal),
+            // A poll can fail while its command runs on, as when that takes no input.
+            (Some(Action::Poll { terminal }), Status::Ended(code))
+                if code.is_some() || printed.contains("Unknown process") =>
+            {
+                self.terminals.remove(&terminal)
+            }
             (Some(Action::Patch(text, folder)), _)
                 if printed.contains("Success. Updated the following") =>
             {
@@ -251,8 +260,7 @@ impl Calls {
             _ => None,
         };
         if let (Some(ended), Status::Ended(Some(code))) = (ended, status) {
-            checkout::follow(&mut self.ledger.detail.checkout, &ended.command, || printed.clone());
-            self.ledger.result(&ended.call, code == 0, || printed);
+            self.ledger.command_ended(&ended.call, &ended.command, code == 0, || printed);
         }
         self.ledger.close(&call.id);
     }

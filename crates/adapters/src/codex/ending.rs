@@ -45,6 +45,7 @@ pub fn before_last_turn(source: &dyn Source, history: &History) -> Result<Tail> 
 fn search(source: &dyn Source, history: &History, skips_turn: bool) -> Result<Tail> {
     let mut search = Search {
         skips_turn,
+        dropped: None,
         head: &history.own.head,
         modified: history.own.rollout.modified(),
         tail: Tail::default(),
@@ -56,8 +57,9 @@ fn search(source: &dyn Source, history: &History, skips_turn: bool) -> Result<Ta
             break;
         }
     }
-    let Search { head, tail, turn, .. } = search;
-    let ending = turn.ending(source, head);
+    let Search { head, tail, turn, dropped, .. } = search;
+    // A rewind to before the first prompt leaves nothing to go on with.
+    let ending = turn.ending(source, head).or(dropped.map(|_| State::Aborted.into()));
     let killed = ending.as_ref().is_some_and(|ending| ending.cause == Some(Cause::Killed));
     Ok(Tail {
         ending,
@@ -111,6 +113,10 @@ impl Turn {
         })
     }
 
+    fn is_blank(&self) -> bool {
+        self.end.is_none() && self.last_move.is_none() && self.failure.is_none()
+    }
+
     fn explanation(&self) -> Option<Ending> {
         self.usage.as_ref()?.explanation()
     }
@@ -127,6 +133,8 @@ impl Turn {
 struct Search<'a> {
     /// It has yet to reach the start of the turn that it leaves out.
     skips_turn: bool,
+    /// After a rewind, how many of the prompts that it dropped are yet to be passed.
+    dropped: Option<usize>,
     head: &'a Head,
     modified: Timestamp,
     tail: Tail,
@@ -155,6 +163,24 @@ impl Search<'_> {
             && !record.fields.has("completed_at")
     }
 
+    fn is_dropping(&self) -> bool {
+        self.dropped.is_some_and(|prompts| prompts > 0)
+    }
+
+    /// Whether a record is a legacy rewind, or part of a turn that one dropped.
+    fn drops(&mut self, record: &Record) -> bool {
+        match (record.kind, &mut self.dropped) {
+            (Kind::RolledBack, dropped) => {
+                *dropped = Some(dropped.unwrap_or(0).saturating_add(record.dropped_turns()));
+            }
+            (kind, Some(prompts @ 1..)) => *prompts -= usize::from(kind == Kind::Prompt),
+            // These come before their turn's prompt.
+            (Kind::TurnStarted | Kind::Settings, Some(_)) => return self.turn.is_blank(),
+            _ => return false,
+        }
+        true
+    }
+
     /// A prompt, a reply or a call.
     fn moved(&mut self, record: &Record) -> ControlFlow<()> {
         let turn = &mut self.turn;
@@ -180,6 +206,8 @@ impl Reader for Search<'_> {
         match kind {
             _ if self.skips_turn => kind == Kind::TurnStarted,
             _ if self.tail.updated_at.is_none() => true,
+            Kind::RolledBack => turn.is_blank(),
+            _ if self.is_dropping() => matches!(kind, Kind::Prompt | Kind::Item),
             Kind::Tokens => turn.usage.is_none(),
             Kind::Output | Kind::Error => turn.last_move.is_none(),
             Kind::Message => turn.last_move.is_none() || !self.head.marks_turns,
@@ -202,7 +230,7 @@ impl Reader for Search<'_> {
         }
         let at = time.unwrap_or(self.modified);
         self.tail.updated_at = self.tail.updated_at.or(time);
-        if self.is_made_up(record) {
+        if self.is_made_up(record) || self.drops(record) {
             return Continue(());
         }
         let is_move = matches!(record.kind, Kind::Prompt | Kind::Call) || record.is_reply();

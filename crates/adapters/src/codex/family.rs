@@ -1,29 +1,26 @@
-//! Makes runs out of rollouts: each file is summarized alone, and then joined with its relatives.
+//! Joins the summaries of rollouts into runs: rewinds, sub-agents and forks.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use unhalt_core::summary::run_id;
-use unhalt_core::{
-    Cause, Context, Ending, Progress, Result, Sign, Source, State, Summary, Timestamp,
-};
+use unhalt_core::{Cause, Context, Ending, Progress, Sign, State, Summary, Timestamp};
 
-use super::history::{History, Role};
-use super::{NAME, SESSION_VARIABLE, THREAD_VARIABLE, ending, files};
-use crate::session::brief;
+use super::{NAME, SESSION_VARIABLE, THREAD_VARIABLE, files};
+use crate::session::children::deciding;
 
 /// What a summary carries for `link` and `inspect`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Private {
     #[serde(skip_serializing_if = "Option::is_none")]
-    parent: Option<String>,
+    pub parent: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    origin: Option<Origin>,
+    pub origin: Option<Origin>,
     /// The time and the ordinal of its last work.
-    last_work: Option<(Timestamp, Option<u64>)>,
-    turn_began: Option<Timestamp>,
+    pub last_work: Option<(Timestamp, Option<u64>)>,
+    pub turn_began: Option<Timestamp>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub permanent_failure: bool,
     /// Its sub-agents, and theirs.
@@ -33,11 +30,11 @@ pub struct Private {
 
 /// Where a fork left the thread that it was made from.
 #[derive(Serialize, Deserialize)]
-struct Origin {
-    thread: String,
-    at: Timestamp,
+pub struct Origin {
+    pub thread: String,
+    pub at: Timestamp,
     /// The first ordinal that it did not take along; `None` for a legacy fork, which copies all.
-    ordinal: Option<u64>,
+    pub ordinal: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,66 +52,9 @@ impl Private {
         Self::deserialize(&run.private).unwrap_or_default()
     }
 
-    fn to_value(&self) -> serde_json::Value {
+    pub fn to_value(&self) -> serde_json::Value {
         serde_json::to_value(self).unwrap_or_default()
     }
-}
-
-/// `None` for a file in which nobody has asked for anything.
-pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
-    let history = History::open(source, path)?;
-    let head = &history.own.head;
-    let Some(first_dir) = head.dir.clone().filter(|_| head.role != Role::Internal) else {
-        return Ok(None);
-    };
-    let tail = ending::read(source, &history)?;
-    let parent = match &head.role {
-        Role::SubAgent { parent, .. } => Some(parent.clone()),
-        _ => None,
-    };
-    let objective = history.objective();
-    let ending = match tail.ending {
-        _ if parent.is_none() && files::is_archived(path) => Ending {
-            message: Some(format!("Archived. `codex unarchive {}` brings it back.", head.thread)),
-            ..State::Aborted.into()
-        },
-        Some(ending) => ending,
-        None if parent.is_some() || objective.is_some() => Ending::interrupted(Cause::Killed),
-        // A rewind to before the first prompt must still hide the file that it replaces.
-        None if files::Name::of(path).is_some_and(|name| name.file != name.thread) => {
-            State::Aborted.into()
-        }
-        None => return Ok(None),
-    };
-    let origin = head.forked_from.clone().zip(head.created).filter(|_| parent.is_none());
-    // After a rewind, the fork's own first file is the one that leaves the origin.
-    let first_own = history.newest_first().rfind(|part| part.head.thread == head.thread);
-    let ordinal = first_own.and_then(|part| Some(part.head.base.as_ref()?.end_ordinal_exclusive));
-    let private = Private {
-        parent,
-        origin: origin.map(|(thread, at)| Origin { thread, at, ordinal }),
-        last_work: tail.last_work,
-        turn_began: tail.turn_began,
-        permanent_failure: tail.permanent,
-        descendants: Vec::new(),
-    };
-    // Releases before the paginated ones take no lock.
-    let unlocked = tail.last_work.is_none_or(|(_, ordinal)| ordinal.is_none());
-    let writer = unlocked.then(|| Sign::OpenFile { program: NAME.into(), path: path.to_owned() });
-    // A fork may work in another folder than the turns that it inherited.
-    let worked_here = tail.last_work.is_some_and(|(at, _)| Some(at) >= head.created);
-    Ok(Some(Summary {
-        native_id: head.thread.clone(),
-        path: path.to_owned(),
-        dir: tail.dir.filter(|_| worked_here).unwrap_or(first_dir),
-        updated_at: tail.updated_at.unwrap_or(history.own.rollout.modified()),
-        ending,
-        objective: objective.as_deref().and_then(brief::objective),
-        during: tail.during,
-        owner: writer.into_iter().collect(),
-        private: private.to_value(),
-        ..Summary::default()
-    }))
 }
 
 struct Thread {
@@ -181,15 +121,13 @@ fn adopt(main: &mut Thread, children: &mut HashMap<String, Vec<Thread>>) {
             }
         })
         .collect();
-    let cut_off = descendants
-        .iter()
-        .find(|child| child.ending.state == State::Interrupted && !child.dealt_with);
-    if let Some(cut_off) = cut_off {
+    let cut_off = descendants.iter().filter(|child| !child.dealt_with).map(|child| &child.ending);
+    if let Some(ending) = deciding(cut_off.filter(|ending| ending.state == State::Interrupted)) {
         let done = descendants.iter().filter(|child| child.ending.state == State::Finished).count();
         main.run.children =
             Some(Progress { done: done as u64, total: Some(descendants.len() as u64) });
         if main.run.ending.state == State::Finished {
-            main.run.ending = cut_off.ending.clone();
+            main.run.ending = ending;
         }
     }
     main.private.descendants = descendants;

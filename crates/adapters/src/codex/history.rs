@@ -9,7 +9,7 @@ use unhalt_core::{Problem, Result, Source, Timestamp};
 use super::files;
 use super::record::{Kind, Record};
 use super::rollout::{Reader, Rollout};
-use crate::session::brief;
+use crate::session::{brief, harness};
 
 /// A model that is pointed to a brief reads it with one of its first commands.
 const COMMANDS_BEFORE_BRIEF: u8 = 3;
@@ -62,13 +62,12 @@ pub struct Base {
 
 impl Head {
     fn meta(&mut self, record: &Record) {
-        /// The first minor release of 0.x that is known to record every failure.
-        const RECORDS_FAILURES: u32 = 150;
+        /// The first release that is known to record every failure.
+        const RECORDS_FAILURES: [u32; 2] = [0, 150];
         let meta = &record.fields;
-        let minor = meta.word("cli_version").strip_prefix("0.").and_then(|v| v.split('.').next());
-        self.hides_failures = minor
-            .and_then(|minor| minor.parse().ok())
-            .is_some_and(|minor: u32| minor < RECORDS_FAILURES);
+        let version = meta.word("cli_version");
+        self.hides_failures =
+            !version.is_empty() && !harness::is_at_least(version, &RECORDS_FAILURES);
         self.has_meta = true;
         self.dir = meta.get("cwd");
         self.created = meta.get("timestamp");
@@ -93,6 +92,20 @@ impl Head {
     fn awaits_brief(&self) -> bool {
         self.objective.as_deref().is_some_and(brief::is_brief)
             && self.commands < COMMANDS_BEFORE_BRIEF
+    }
+
+    /// Whether it starts with a copy of its parent's history whose end no ordinal marks.
+    fn has_unmarked_copy(&self) -> bool {
+        self.role != Role::Main
+            && self.forked_from.is_some()
+            && self.first_own_ordinal.is_none()
+            && self.base.is_none()
+    }
+
+    /// Whether a record starts a turn that is older than the thread, and so its parent's.
+    pub fn starts_copied_turn(&self, record: &Record) -> bool {
+        let began = files::time_of(record.fields.word("turn_id"));
+        self.has_unmarked_copy() && began.is_some() && began < files::time_of(&self.thread)
     }
 
     /// Whether a record is only a copy of one of its parent's.

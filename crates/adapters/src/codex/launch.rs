@@ -5,6 +5,7 @@ use unhalt_core::{Delivery, Launch, Problem, Request, Result, Run};
 use super::NAME;
 use super::mode::Mode;
 use crate::session::brief;
+use crate::session::harness::gives;
 
 pub fn resume(run: &Run, request: &Request) -> Result<Launch> {
     let id = &run.summary.native_id;
@@ -19,7 +20,7 @@ pub fn resume(run: &Run, request: &Request) -> Result<Launch> {
     let mut options = options(request);
     // `codex exec` would otherwise change to the configured model.
     if request.headless
-        && !gives(request, ["-m", "--model"])
+        && !gives(request, &["-m", "--model"])
         && let Some(model) = run.detail.model.as_deref().filter(|model| is_model_name(model))
     {
         options.extend(["--model".into(), model.into()]);
@@ -37,24 +38,20 @@ pub fn start(request: &Request) -> Launch {
 }
 
 /// The user's words come first, so that an option with many values cannot swallow the thread's id.
+/// Codex refuses an option that is given twice.
 fn options(request: &Request) -> Vec<String> {
     let mut options = request.extra_args.clone();
     // Without this a thread goes back to its old folder, or asks which one is meant.
-    if !gives(request, ["-C", "--cd"]) {
+    if !gives(request, &["-C", "--cd"]) {
         options.extend(["--cd".into(), ".".into()]);
     }
     options.extend(
         request.permissions.iter().flat_map(|permissions| Mode::granted(permissions).options()),
     );
-    if request.headless && !gives(request, ["--skip-git-repo-check"]) {
+    if request.headless && !gives(request, &["--skip-git-repo-check"]) {
         options.push("--skip-git-repo-check".into());
     }
     options
-}
-
-/// Codex refuses an option that is given twice.
-fn gives<const N: usize>(request: &Request, spellings: [&str; N]) -> bool {
-    request.extra_args.iter().any(|word| spellings.iter().any(|option| word.starts_with(option)))
 }
 
 fn is_model_name(name: &str) -> bool {

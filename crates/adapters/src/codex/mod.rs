@@ -19,8 +19,10 @@ mod patch;
 mod record;
 mod rollout;
 mod script;
+mod summary;
 #[cfg(test)]
 mod tests;
+mod work;
 
 use std::path::PathBuf;
 
@@ -29,9 +31,9 @@ use unhalt_core::{
     Scope, Summary, Via,
 };
 
-/// The harness's name, and its program's.
 pub(crate) use self::files::home;
 
+/// The harness's name, and its program's.
 pub const NAME: &str = "codex";
 const THREAD_VARIABLE: &str = "CODEX_THREAD_ID";
 /// In a sub-agent's commands too, this names the thread that the user started.
@@ -68,7 +70,7 @@ impl Adapter for Codex {
     }
 
     fn summarize(&self, cx: &Context, location: &Location) -> Result<Vec<Summary>> {
-        Ok(family::summarize(cx.source, &location.path)?.into_iter().collect())
+        Ok(summary::summarize(cx.source, &location.path)?.into_iter().collect())
     }
 
     fn link(&self, cx: &Context, runs: &mut Vec<Summary>) {

@@ -7,10 +7,9 @@ use serde::Deserialize;
 use unhalt_core::FileEdit;
 
 use super::record::Fields;
+use crate::session::diff;
 
 pub const BEGIN: &str = "*** Begin Patch";
-/// A longer text is not kept as proof of an edit, so that memory stays bounded.
-const PROOF_BYTES: usize = 256 << 10;
 
 /// One file's entry under `changes`.
 #[derive(Default, Deserialize)]
@@ -25,12 +24,10 @@ struct Change {
 impl Change {
     fn edits(self, path: PathBuf) -> Vec<FileEdit> {
         let gone = |path| FileEdit { path, deleted: true, ..FileEdit::default() };
-        let proof = |text: String| Some(text).filter(|text| text.len() <= PROOF_BYTES);
-        let fragment = longest_addition(&self.unified_diff).and_then(proof);
-        let updated = |path| FileEdit { path, fragment, ..FileEdit::default() };
+        let updated = |path| diff::edit(path, &self.unified_diff);
         match (self.r#type.as_str(), self.move_path) {
             ("add", _) => {
-                vec![FileEdit { path, whole: proof(self.content), ..FileEdit::default() }]
+                vec![FileEdit { path, whole: Some(self.content), ..FileEdit::default() }]
             }
             ("delete", _) => vec![gone(path)],
             (_, Some(moved)) => vec![gone(path), updated(moved)],
@@ -68,15 +65,6 @@ pub fn requested_edits(text: &str, dir: &Path) -> Vec<FileEdit> {
     changes.into_iter().flat_map(|(path, change)| change.edits(path)).collect()
 }
 
-/// The longest run of added lines is the least likely to be in the file by chance.
-fn longest_addition(diff: &str) -> Option<String> {
-    let lines: Vec<Option<&str>> = diff.lines().map(|line| line.strip_prefix('+')).collect();
-    let runs = lines
-        .split(Option::is_none)
-        .map(|run| run.iter().flatten().copied().collect::<Vec<_>>().join("\n"));
-    runs.max_by_key(String::len).filter(|text| !text.trim().is_empty())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,7 +79,7 @@ mod tests {
             FileEdit { whole: Some("one\ntwo\n".into()), ..edit("/app/new.txt") },
             FileEdit { deleted: true, ..edit("/app/old.txt") },
             FileEdit { deleted: true, ..edit("/app/a.txt") },
-            FileEdit { fragment: Some("is\nnow".into()), ..edit("/b.txt") },
+            diff::edit("/b.txt".into(), "+}\n keep\n-was\n+is\n+now"),
         ];
         assert_eq!(requested_edits(text, Path::new("/app")), expected);
     }

@@ -19,6 +19,8 @@ pub enum Kind {
     TurnStarted,
     TurnComplete,
     TurnAborted,
+    /// A legacy rewind, which drops the last turns but leaves them in the file.
+    RolledBack,
     Error,
     Tokens,
     Prompt,
@@ -47,6 +49,7 @@ impl Kind {
             ("event_msg", "task_started") => Self::TurnStarted,
             ("event_msg", "task_complete") => Self::TurnComplete,
             ("event_msg", "turn_aborted") => Self::TurnAborted,
+            ("event_msg", "thread_rolled_back") => Self::RolledBack,
             ("event_msg", "error") => Self::Error,
             ("event_msg", "token_count") => Self::Tokens,
             ("event_msg", "thread_goal_updated") => Self::Goal,
@@ -55,7 +58,8 @@ impl Kind {
             ("event_msg", "exited_review_mode") | ("item", "Plan") => Self::Presented,
             ("event_msg", "exec_command_end") | ("item", "CommandExecution") => Self::CommandEnded,
             ("event_msg", "patch_apply_end") | ("item", "FileChange") => Self::PatchEnded,
-            ("item", "SubAgentActivity" | "CollabAgentToolCall") => Self::SubAgent,
+            ("event_msg", "collab_agent_spawn_end")
+            | ("item", "SubAgentActivity" | "CollabAgentToolCall") => Self::SubAgent,
             ("response_item", "message") => Self::Message,
             ("response_item", "function_call" | "custom_tool_call") => Self::Call,
             ("response_item", "function_call_output" | "custom_tool_call_output") => Self::Output,
@@ -183,6 +187,11 @@ impl<'a> Record<'a> {
     /// The brief that a command printed. Codex attaches no files, so the model reads it that way.
     pub fn printed_brief(&self) -> Option<String> {
         self.fields.text("aggregated_output").filter(|printed| brief::is_brief(printed))
+    }
+
+    /// How many prompts a rewind drops, each with its turn.
+    pub fn dropped_turns(&self) -> usize {
+        self.fields.get("num_turns").unwrap_or(0)
     }
 
     pub fn content(&self) -> String {

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use unhalt_core::text::keep;
 use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
 
-use super::record::{Event, Record, Status};
+use super::call::Status;
+use super::record::{Event, Record};
 use super::tools::{COMPLETE_TASK, INVOKE_AGENT, SHELL};
 use super::transcript::{Head, Transcript};
 use crate::session::limits;

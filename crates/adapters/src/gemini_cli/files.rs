@@ -9,7 +9,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use unhalt_core::{Context, Entry, FileKind, Location, Scope, Source, Step, Want};
 
-use crate::session::{owner, plan};
+use crate::session::{harness, owner, plan};
 
 const WHOLE_ID_CHARS: usize = 36;
 
@@ -104,10 +104,14 @@ pub fn subagents(source: &dyn Source, file: &Path, session_id: &str) -> Vec<Entr
     transcripts(source, &file.with_file_name(session_id))
 }
 
+/// The project's store in which a session's file lies.
+pub fn store_of(file: &Path) -> &Path {
+    file.ancestors().nth(2).unwrap_or(file)
+}
+
 /// The entries of one of the session's own folders, by name.
 pub fn own_files(source: &dyn Source, file: &Path, session_id: &str, folder: &str) -> Vec<PathBuf> {
-    let store = file.ancestors().nth(2).unwrap_or(file);
-    let entries = source.list(&store.join(session_id).join(folder));
+    let entries = source.list(&store_of(file).join(session_id).join(folder));
     let mut paths: Vec<PathBuf> = entries.into_iter().map(|entry| entry.path).collect();
     paths.sort();
     paths
@@ -152,6 +156,5 @@ pub fn user_policies(cx: &Context) -> Vec<PathBuf> {
 }
 
 fn settings(source: &dyn Source, folder: &Path) -> Value {
-    let text = source.text(&folder.join("settings.json")).unwrap_or_default();
-    jsonc_parser::parse_to_serde_value(&text, &Default::default()).unwrap_or_default()
+    harness::settings(&source.text(&folder.join("settings.json")).unwrap_or_default())
 }

@@ -7,7 +7,7 @@ use unhalt_core::{
     Cause, Check, Child, Code, Context, Detail, Ending, Note, Result, Source, State, Summary,
 };
 
-use super::record::Status;
+use super::call::Status;
 use super::replay::{Delegation, Replay};
 use super::tools::INVOKE_AGENT;
 use super::transcript::Transcript;
@@ -26,6 +26,8 @@ pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
     for call in detail.in_flight.iter_mut().filter(|call| call.tool == INVOKE_AGENT) {
         call.harmless = all_known;
     }
+    // Plans are the harness's own notes, not the work.
+    detail.edits.retain(|edit| !edit.path.starts_with(files::store_of(&run.path)));
     if detail.plan.is_empty() {
         detail.plan = files::tracker(cx.source, &run.path, &run.native_id);
     }

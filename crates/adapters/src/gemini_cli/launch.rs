@@ -7,7 +7,7 @@ use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Access, Context, Delivery, Launch, Problem, Request, Result, Run};
 
 use super::{PROGRAM, files};
-use crate::session::brief;
+use crate::session::{brief, harness};
 
 /// A headless run that enters plan mode and leaves it again may do anything from then on.
 const NO_PLAN_MODE: &str = r#"[[rule]]
@@ -27,9 +27,8 @@ pub fn resume(cx: &Context, run: &Run, request: &Request) -> Result<Launch> {
         return Err(Problem::new(&run.summary.path, message));
     }
     let mut launch = command(cx, ["--resume", &run.summary.native_id], request);
-    let names_model = |word: &String| word == "-m" || word.starts_with("--model");
     if let Some(model) = run.detail.model.as_ref().filter(|model| is_plain_id(model))
-        && !request.extra_args.iter().any(names_model)
+        && !harness::gives(request, &["-m", "--model"])
     {
         launch.argv.extend(["--model".into(), model.clone()]);
     }

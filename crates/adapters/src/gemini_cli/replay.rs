@@ -7,7 +7,8 @@ use std::path::Path;
 use unhalt_core::Result;
 use unhalt_core::text::keep;
 
-use super::record::{Event, Record, Status, ToolCall};
+use super::call::{Status, ToolCall};
+use super::record::{Event, Record};
 use super::tools::{self, INVOKE_AGENT, SHELL};
 use super::transcript::{Head, Transcript};
 use crate::session::ledger::Ledger;
@@ -118,7 +119,8 @@ impl<'a> Replay<'a> {
                 self.ledger.detail.background.push(background);
             }
         } else if !output.starts_with("Command was cancelled by user") {
-            self.ledger.result(&call.id, tools::command_passed(&output), || output);
+            let passed = tools::command_passed(&output);
+            self.ledger.result(&call.id, passed, || output.trim_start_matches("Output: ").into());
         }
     }
 }

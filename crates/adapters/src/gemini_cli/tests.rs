@@ -1,9 +1,11 @@
+use std::path::PathBuf;
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use unhalt_core::memory::MemorySource;
 use unhalt_core::{
     Access, Adapter, Cause, Delivery, Launch, Outcome, Permissions, Request, Result, Run, Scope,
-    State, Via, Want,
+    State, Summary, Via, Want,
 };
 
 use super::GeminiCli;
@@ -324,4 +326,17 @@ proptest! {
         let finished = read(cut).iter().any(|run| run.summary.ending.state == State::Finished);
         prop_assert_eq!(finished, whole == file.len() - 1);
     }
+}
+
+#[test]
+fn its_own_commit_is_known_and_its_plan_file_is_no_edit() {
+    let commit = json!({"command": "git commit -m Rates"});
+    let commit = call("run_shell_command", commit, "success", "Output: [main 1a2b3c4] Rates");
+    let plan = json!({"file_path": "/home/tmp/shop/id/plans/rates.md", "content": "1"});
+    let file = asked(&[reply("r", "", &[commit, call("write_file", plan, "success", "")])]);
+    let path = PathBuf::from("/home/tmp/shop/chats/session.jsonl");
+    let source = MemorySource::default().with(&path, file);
+    let summary = Summary { path, native_id: ID.into(), ..Summary::default() };
+    let detail = with_context(&source, |cx| GeminiCli.inspect(cx, &summary)).unwrap();
+    assert_eq!((detail.checkout.own_commits, detail.edits), (vec!["1a2b3c4".into()], vec![]));
 }

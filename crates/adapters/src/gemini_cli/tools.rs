@@ -9,7 +9,7 @@ use unhalt_core::sign::RecordedPid;
 use unhalt_core::text::keep;
 use unhalt_core::{Background, FileEdit, Step};
 
-use super::record::{Status, ToolCall};
+use super::call::{Status, ToolCall};
 use crate::session::ledger::Effect;
 use crate::session::plan;
 
@@ -98,7 +98,7 @@ pub fn edit(call: &ToolCall, dir: &Path) -> Option<FileEdit> {
         path: dir.join(&*path).components().collect(),
         whole: done.new_content.text().or_else(|| asked.content.text()).map(Into::into),
         fragment: asked.new_string.text().filter(|text| !text.is_empty()).map(Into::into),
-        deleted: false,
+        ..FileEdit::default()
     })
 }
 

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use unhalt_core::text::{count, keep};
 use unhalt_core::{
-    Access, Cause, Check, Child, Code, Context, Detail, Ending, FileEdit, Permissions, Problem,
-    Result, State, Summary,
+    Access, Cause, Check, Child, Code, Context, Detail, Ending, Permissions, Problem, Result,
+    State, Summary,
 };
 
-use super::model::{Message, Part, PatchedFile, SHELL, Session, Status, ToolState, written_text};
+use super::model::{Message, Part, SHELL, Session, Status, ToolState, instant, written_text};
 use super::store::{Selection, Store, databases};
 use super::summary::Family;
-use super::{Notes, PLAN_AGENT, legacy};
+use super::{Notes, PLAN_AGENT, edits, legacy};
 use crate::session::ledger::{Effect, Ledger};
 
 const TASK: &str = "task";
@@ -135,7 +135,7 @@ impl Replay {
             Status::Completed => {
                 let passed = effect != Effect::Command || state.metadata().exit == Some(0);
                 self.ledger.result(id, passed, || state.output.clone());
-                edits(tool, state, dir).into_iter().for_each(|edit| self.ledger.edit(edit));
+                edits::of(tool, state, dir).into_iter().for_each(|edit| self.ledger.edit(edit));
             }
         }
         if let Some(subagent) = subagent {
@@ -159,6 +159,7 @@ impl Replay {
                 state: tail.ending.state,
                 cause: tail.ending.cause,
                 transcript: true,
+                updated_at: Some(instant(tail.updated)),
                 ..seen
             };
             let mut work = ledger.finish();
@@ -194,43 +195,4 @@ fn described(id: String, call: &ToolState) -> Child {
         last_reply: keep(&call.output).filter(|_| !background),
         ..Child::default()
     }
-}
-
-fn edits(tool: &str, state: &ToolState, dir: &Path) -> Vec<FileEdit> {
-    let edits = match tool {
-        "write" | "edit" | "multiedit" => {
-            let input = state.input();
-            let fragment = input.new_string.filter(|text| !text.is_empty());
-            let edit = |path: String| FileEdit {
-                path: path.into(),
-                whole: input.content,
-                fragment,
-                deleted: false,
-            };
-            input.file_path.map(edit).into_iter().collect()
-        }
-        "apply_patch" => state.metadata().files.into_iter().flat_map(patched).collect(),
-        _ => Vec::new(),
-    };
-    let absolute =
-        |edit: FileEdit| FileEdit { path: dir.join(&edit.path).components().collect(), ..edit };
-    edits.into_iter().map(absolute).collect()
-}
-
-fn patched(file: PatchedFile) -> Vec<FileEdit> {
-    let removed = FileEdit { path: file.file_path.clone(), deleted: true, ..FileEdit::default() };
-    let fragment = file.patch.as_deref().and_then(last_added_lines);
-    let written = |path| FileEdit { path, whole: file.after, fragment, deleted: false };
-    match file.move_path {
-        _ if file.change == "delete" => vec![removed],
-        Some(target) => vec![removed, written(target)],
-        None => vec![written(file.file_path)],
-    }
-}
-
-fn last_added_lines(diff: &str) -> Option<String> {
-    let hunks = diff.lines().skip_while(|line| !line.starts_with("@@"));
-    let added: Vec<Option<&str>> = hunks.map(|line| line.strip_prefix('+')).collect();
-    let block = added.rsplit(Option::is_none).find(|block| !block.is_empty())?;
-    Some(block.iter().flatten().copied().collect::<Vec<_>>().join("\n"))
 }

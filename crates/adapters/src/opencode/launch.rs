@@ -4,7 +4,7 @@ use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Access, Context, Delivery, Launch, Request, Summary};
 
 use super::{Notes, PLAN_AGENT, PROGRAM, permissions, store};
-use crate::session::brief;
+use crate::session::{brief, harness};
 
 /// The oldest release that is known to have `--mini`.
 const HAS_MINI: [u32; 2] = [1, 19];
@@ -18,7 +18,7 @@ pub fn resume(cx: &Context, run: &Summary, request: &Request) -> Launch {
     // A resume would otherwise fall back to the default agent, which may be allowed more.
     let leaves_plan = |agent: &str| agent == PLAN_AGENT && access > Some(Access::ReadOnly);
     if let Some(agent) = notes.agent.filter(|agent| is_plain_id(agent) && !leaves_plan(agent))
-        && !request.extra_args.iter().any(|word| word.starts_with("--agent"))
+        && !harness::gives(request, &["--agent"])
     {
         launch.argv.extend(["--agent".into(), agent]);
     }
@@ -27,8 +27,9 @@ pub fn resume(cx: &Context, run: &Summary, request: &Request) -> Launch {
     }
     if !request.headless {
         // The full screen drops piped input when it resumes, and the small one ignores `--auto`.
-        let release = notes.version.split('.').map_while(|number| number.parse::<u32>().ok());
-        if release.ge(HAS_MINI) && !launch.argv.iter().any(|word| word == "--auto") {
+        if harness::is_at_least(&notes.version, &HAS_MINI)
+            && !launch.argv.iter().any(|word| word == "--auto")
+        {
             launch.argv.push("--mini".into());
         } else {
             launch.brief = Delivery::Typed(brief::pointer(&request.brief_file.to_string_lossy()));

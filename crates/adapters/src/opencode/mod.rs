@@ -2,6 +2,7 @@
 //! releases as JSON files there.
 
 mod database;
+mod edits;
 mod ending;
 mod inspect;
 mod launch;

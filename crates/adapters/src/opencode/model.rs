@@ -182,6 +182,7 @@ pub struct Input {
     pub command: Option<String>,
     pub file_path: Option<String>,
     pub content: Option<String>,
+    pub old_string: Option<String>,
     pub new_string: Option<String>,
     pub description: Option<String>,
     pub prompt: Option<String>,
@@ -197,6 +198,7 @@ pub struct Metadata {
     pub session_id: Option<String>,
     pub background: bool,
     pub files: Vec<PatchedFile>,
+    pub filediff: PatchedFile,
 }
 
 #[derive(Default, Deserialize)]
@@ -244,6 +246,9 @@ impl ToolState {
 
     /// Its task, command or path, else all its arguments.
     pub fn described_input(&self) -> String {
+        if self.status() == Status::Streaming {
+            return "(its arguments had not arrived)".into();
+        }
         let Input { command, file_path, prompt, .. } = self.input();
         let all = || self.input.as_deref().map_or("", RawValue::get).into();
         prompt.or(command).or(file_path).unwrap_or_else(all)

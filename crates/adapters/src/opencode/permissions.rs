@@ -9,6 +9,8 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 use unhalt_core::{Access, Context};
 
+use crate::session::harness;
+
 pub const VARIABLE: &str = "OPENCODE_PERMISSION";
 /// An MCP server's tools are named `SERVER_TOOL`.
 const MCP_TOOLS: &str = "*_*";
@@ -71,10 +73,5 @@ fn configured(cx: &Context, dir: &Path) -> Vec<(String, Value)> {
         .chain(cx.env.variable("OPENCODE_CONFIG").map(Into::into))
         .filter_map(|file| cx.source.text(&file).ok())
         .chain(cx.env.variable("OPENCODE_CONFIG_CONTENT").map(Into::into));
-    texts
-        .filter_map(|text| {
-            jsonc_parser::parse_to_serde_value::<Value>(&text, &Default::default()).ok()
-        })
-        .flat_map(|settings| by_pattern(&settings["permission"]))
-        .collect()
+    texts.flat_map(|text| by_pattern(&harness::settings(&text)["permission"])).collect()
 }

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use unhalt_core::launch::is_plain_id;
 use unhalt_core::summary::run_id;
 use unhalt_core::text::keep;
-use unhalt_core::{Cause, Ending, Progress, Result, Source, State, Summary};
+use unhalt_core::{Cause, Progress, Result, Source, State, Summary};
 
 use super::ending::{self, Tail};
 use super::model::{Session, instant, written_text};
 use super::store::{Selection, Store};
 use super::{MARKER, NAME, Notes, PROGRAM, legacy};
+use crate::session::children::deciding;
 use crate::session::{brief, owner, plan};
 
 /// Sessions among which all their forks and sub-agents are, since those share a folder.
@@ -154,16 +155,26 @@ impl<'a> Family<'a> {
             return Ok(None);
         }
         let turn_start = self.turn_start(session, tail)?;
+        let (own_end, mut left_behind) = (tail.updated, Vec::new());
         let (mut done, mut total) = (0, 0);
         for child in children.iter().filter(|child| child.time.latest() >= turn_start) {
             let child = self.tail(child)?;
             tail.updated = tail.updated.max(child.updated);
-            if tail.ending.state == State::Finished && child.ending.cause == Some(Cause::Killed) {
-                tail.ending = Ending::interrupted(Cause::Killed);
-            }
             tail.commands.extend(child.commands);
             done += u64::from(child.ending.state == State::Finished);
             total += 1;
+            // The parent has heard of an error that came before its own end.
+            let cause = child.ending.cause;
+            if cause == Some(Cause::Killed)
+                || cause.is_some_and(Cause::stalls) && child.updated > own_end
+            {
+                left_behind.push(child.ending);
+            }
+        }
+        if tail.ending.state == State::Finished
+            && let Some(ending) = deciding(left_behind.iter())
+        {
+            tail.ending = ending;
         }
         Ok((done < total).then_some(Progress { done, total: Some(total) }))
     }

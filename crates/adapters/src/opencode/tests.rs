@@ -342,3 +342,15 @@ proptest! {
         prop_assert_eq!(detail.in_flight.is_empty(), lost.contains("npm test"));
     }
 }
+
+#[test]
+fn a_limit_that_stops_a_sub_agent_after_its_parents_end_stops_the_run() {
+    let limited = |storage: Storage| {
+        let child = storage.session("ses_2", json!({"parentID": "ses_1"})).user(&[text("Survey")]);
+        child.failed("APIError", json!({"statusCode": 429, "message": "Usage limit reached"}))
+    };
+    let after = limited(Storage::asked().finish("stop", &[]));
+    assert_eq!(after.run().summary.ending.cause, Some(Cause::UsageLimit));
+    let before = Storage { session: "ses_1".into(), ..limited(Storage::asked()) };
+    assert_eq!(before.finish("stop", &[]).run().summary.ending.state, State::Finished);
+}

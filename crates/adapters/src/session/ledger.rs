@@ -3,18 +3,14 @@
 //! It keeps only what is still open and the last word on each file, so its memory does not follow
 //! the transcript's length.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::cell::LazyCell;
 
 use unhalt_core::text::{KEPT_CHARS, keep};
 use unhalt_core::{Call, Child, Detail, FileEdit, Outcome, Verifier};
 
-use super::brief;
-use super::removal::{may_cover, removed_by};
-use super::verifier::is_verifier;
-
-/// How much of the edited files' text is kept in all. Further files are known by name only.
-const EDIT_TEXT_BYTES: usize = 12 << 20;
+use super::edits::Edits;
+use super::removal::removed_by;
+use super::{brief, checkout, shell, verifier};
 
 /// How many calls are kept open at once. Each new call looks at all of them.
 const OPEN_CALLS: usize = 1_000;
@@ -33,6 +29,7 @@ pub enum Effect {
 struct OpenCall {
     id: String,
     call: Call,
+    effect: Effect,
     /// A new turn has begun since, so the model's next move is made knowing of it.
     in_earlier_turn: bool,
 }
@@ -42,10 +39,11 @@ pub struct Ledger {
     /// Adapters set the plan, the checkout and the like directly.
     pub detail: Detail,
     open: Vec<OpenCall>,
-    edits: BTreeMap<PathBuf, FileEdit>,
-    edit_text_bytes: usize,
+    edits: Edits,
     last_call: Option<(String, String)>,
     verifier_call: Option<String>,
+    /// It counts again if that call turns out never to have run.
+    earlier_verifier: Option<Verifier>,
 }
 
 impl Ledger {
@@ -85,18 +83,8 @@ impl Ledger {
     pub fn call(&mut self, id: &str, tool: &str, input: &str, effect: Effect) {
         self.open.retain(|open| !open.in_earlier_turn && open.id != id);
         let input = keep(input).unwrap_or_default();
-        if effect == Effect::Command && is_verifier(&input) {
-            let verifier =
-                Verifier { command: input.clone(), passed: None, output: None, outdated: false };
-            self.detail.verifier = Some(verifier);
-            self.verifier_call = Some(id.into());
-        }
         if effect == Effect::Command {
-            for removed in removed_by(&input) {
-                let covered =
-                    self.edits.values_mut().filter(|edit| may_cover(&removed, &edit.path));
-                covered.for_each(|edit| edit.deleted = true);
-            }
+            self.command_begins(id, &input);
         }
         self.last_call = Some((tool.into(), input.clone()));
         let harmless = effect == Effect::Harmless;
@@ -107,7 +95,20 @@ impl Ledger {
                 |open: &OpenCall| open.call.harmless || open.call.outcome == Outcome::NeverRan;
             self.open.remove(self.open.iter().position(matters_less).unwrap_or(0));
         }
-        self.open.push(OpenCall { id: id.into(), call, in_earlier_turn: false });
+        self.open.push(OpenCall { id: id.into(), call, effect, in_earlier_turn: false });
+    }
+
+    fn command_begins(&mut self, id: &str, line: &str) {
+        let commands = shell::commands(line);
+        if commands.iter().any(verifier::checks) {
+            let verifier =
+                Verifier { command: line.into(), passed: None, output: None, outdated: false };
+            let earlier = self.detail.verifier.replace(verifier);
+            if self.verifier_call.replace(id.into()).as_deref() != Some(id) {
+                self.earlier_verifier = earlier;
+            }
+        }
+        commands.iter().flat_map(removed_by).for_each(|path| self.edits.removed(&path));
     }
 
     pub fn open_call(&self, id: &str) -> Option<&Call> {
@@ -119,16 +120,34 @@ impl Ledger {
         self.open.retain(|open| open.id != id);
     }
 
-    /// A call's real result. `output` is asked for only if the call is the verifier.
+    /// A call's real result. `output` is asked for only if the call is the verifier, or ran git.
     pub fn result(&mut self, id: &str, succeeded: bool, output: impl FnOnce() -> String) {
-        self.close(id);
-        if self.verifier_call.as_deref() == Some(id)
+        let open = self.open.extract_if(.., |open| open.id == id).last();
+        let command = open.filter(|open| open.effect == Effect::Command);
+        self.command_ended(
+            id,
+            command.as_ref().map_or("", |open| &open.call.input),
+            succeeded,
+            output,
+        );
+    }
+
+    /// The end of a command, which may have outlived its call.
+    pub fn command_ended(
+        &mut self,
+        call: &str,
+        line: &str,
+        succeeded: bool,
+        output: impl FnOnce() -> String,
+    ) {
+        let output = LazyCell::new(output);
+        checkout::follow(&mut self.detail.checkout, line, || output.as_str());
+        if self.verifier_call.as_deref() == Some(call)
             && let Some(verifier) = &mut self.detail.verifier
         {
-            let output = output();
-            let tail =
-                &output[output.ceil_char_boundary(output.len().saturating_sub(KEPT_CHARS))..];
-            (verifier.passed, verifier.output) = (Some(succeeded), keep(tail));
+            let start = output.ceil_char_boundary(output.len().saturating_sub(KEPT_CHARS));
+            verifier.passed = verifier::passed(&verifier.command, succeeded);
+            verifier.output = keep(&output[start..]);
         }
     }
 
@@ -145,24 +164,17 @@ impl Ledger {
         if let Some(open) = self.open.iter_mut().find(|open| open.id == id) {
             open.call.outcome = Outcome::NeverRan;
         }
+        if self.verifier_call.take_if(|call| call == id).is_some() {
+            self.detail.verifier = self.earlier_verifier.take();
+        }
     }
 
-    /// An edit that succeeded. It replaces what was known of that file.
+    /// An edit that succeeded.
     pub fn edit(&mut self, edit: FileEdit) {
-        if let Some(verifier) = &mut self.detail.verifier {
+        for verifier in self.detail.verifier.iter_mut().chain(&mut self.earlier_verifier) {
             verifier.outdated = true;
         }
-        self.remember(edit);
-    }
-
-    fn remember(&mut self, mut edit: FileEdit) {
-        let size = |edit: &FileEdit| edit.whole.iter().chain(&edit.fragment).map(String::len).sum();
-        self.edit_text_bytes -= self.edits.get(&edit.path).map_or(0, size);
-        if size(&edit) > EDIT_TEXT_BYTES - self.edit_text_bytes {
-            (edit.whole, edit.fragment) = (None, None);
-        }
-        self.edit_text_bytes += size(&edit);
-        self.edits.insert(edit.path.clone(), edit);
+        self.edits.add(edit);
     }
 
     /// Takes in a sub-agent, with the detail of its own ledger if its transcript survives.
@@ -172,14 +184,7 @@ impl Ledger {
             child.last_action = work.packet.last_action;
             child.last_reply = work.last_reply.or(child.last_reply);
             child.model = work.model.or(child.model);
-            for edit in work.edits {
-                // Which of two agents wrote a file last is not known here, so neither text is proof.
-                if self.edits.contains_key(&edit.path) {
-                    self.remember(FileEdit { path: edit.path, ..FileEdit::default() });
-                } else {
-                    self.remember(edit);
-                }
-            }
+            work.edits.into_iter().for_each(|edit| self.edits.add_anothers(edit));
             let calls = work
                 .in_flight
                 .into_iter()
@@ -196,7 +201,7 @@ impl Ledger {
     pub fn finish(self) -> Detail {
         let mut detail = self.detail;
         detail.in_flight.splice(..0, self.open.into_iter().map(|open| open.call));
-        detail.edits = self.edits.into_values().collect();
+        detail.edits = self.edits.into_list();
         detail.packet.last_action = self.last_call.map(|(tool, input)| format!("{tool}: {input}"));
         if let Some(verifier) = &mut detail.verifier {
             verifier.output = verifier.output.as_deref().map(last_lines);
@@ -230,14 +235,23 @@ mod tests {
     }
 
     #[test]
-    fn edited_text_is_kept_only_up_to_a_total() {
+    fn a_check_that_never_ran_leaves_the_one_before() {
         let mut ledger = Ledger::default();
-        for path in ["a", "a", "a", "b", "c"] {
-            let whole = Some("x".repeat(EDIT_TEXT_BYTES / 2));
-            ledger.edit(FileEdit { path: path.into(), whole, ..FileEdit::default() });
+        ledger.call("1", "sh", "npm test", Effect::Command);
+        ledger.result("1", false, String::new);
+        ledger.call("2", "sh", "npm run lint", Effect::Command);
+        ledger.refused("2");
+        let verifier = ledger.finish().verifier.unwrap();
+        assert_eq!((&*verifier.command, verifier.passed), ("npm test", Some(false)));
+    }
+
+    #[test]
+    fn a_commit_by_any_shell_tool_is_the_runs_own() {
+        let mut ledger = Ledger::default();
+        for (id, effect) in [("1", Effect::Command), ("2", Effect::Harmless)] {
+            ledger.call(id, "tool", "git commit -m Rates", effect);
+            ledger.result(id, true, || format!("[main abcdef{id}] Rates"));
         }
-        let kept: Vec<bool> =
-            ledger.finish().edits.iter().map(|edit| edit.whole.is_some()).collect();
-        assert_eq!(kept, [true, true, false]);
+        assert_eq!(ledger.finish().checkout.own_commits, ["abcdef1"]);
     }
 }

@@ -2,10 +2,15 @@
 
 pub mod brief;
 pub mod checkout;
+pub mod children;
+pub mod diff;
+mod edits;
+pub mod harness;
 pub mod ledger;
 pub mod limits;
 pub mod owner;
 pub mod plan;
 mod removal;
 pub mod reset_time;
-pub mod verifier;
+mod shell;
+mod verifier;

@@ -2,21 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use super::shell::Command;
+
 /// The paths that `rm` or `mv` take away, as the command spells them.
-pub fn removed_by(command: &str) -> Vec<PathBuf> {
-    let mut removed = Vec::new();
-    for part in command.split(['\n', ';', '&', '|']) {
-        let mut words = part.split_whitespace().skip_while(|word| matches!(*word, "git" | "sudo"));
-        let program = words.next();
-        if !matches!(program, Some("rm" | "unlink" | "mv")) {
-            continue;
-        }
-        let operands = words.filter(|word| !word.starts_with('-') && !word.contains('>'));
-        let operands: Vec<_> = operands.map(|word| word.trim_matches(['"', '\''])).collect();
-        let sources = operands.len().saturating_sub(usize::from(program == Some("mv")));
-        removed.extend(operands[..sources].iter().map(|word| word.trim_start_matches("./").into()));
-    }
-    removed
+pub fn removed_by(command: &Command) -> Vec<PathBuf> {
+    let mut words =
+        command.words.iter().copied().skip_while(|word| matches!(*word, "git" | "sudo"));
+    let Some(program @ ("rm" | "unlink" | "mv")) = words.next() else { return Vec::new() };
+    let operands = words.filter(|word| !word.starts_with('-'));
+    let mut paths: Vec<PathBuf> =
+        operands.map(|word| word.trim_start_matches("./").into()).collect();
+    paths.pop_if(|_| program == "mv");
+    paths
 }
 
 /// Whether `removed` may name the file or a folder above it.
@@ -27,11 +24,12 @@ pub fn may_cover(removed: &Path, file: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::session::shell::commands;
 
     #[test]
     fn only_what_is_taken_away_counts() {
-        let removed =
-            removed_by("node t.js && rm -f ./t.js 'a.js' 2>/dev/null; git mv old new | echo rm x");
+        let line = "node t.js && rm -f ./t.js 'a.js' 2>/dev/null; git mv old new | echo rm x";
+        let removed: Vec<_> = commands(line).iter().flat_map(removed_by).collect();
         assert_eq!(removed, ["t.js", "a.js", "old"].map(PathBuf::from));
         assert!(may_cover("old".as_ref(), "/cart/old/a.js".as_ref()));
         assert!(!may_cover("t.js".as_ref(), "/cart/cart.js".as_ref()));

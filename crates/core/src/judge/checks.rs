@@ -162,7 +162,7 @@ fn checkout(run: &Run, facts: &Facts) -> Vec<Check> {
         let recorded = &run.detail.checkout;
         let branch =
             recorded.branch.as_deref().filter(|_| repo.has_run_branch || !recorded.creates_branch);
-        checks.extend(worktree("", branch, repo));
+        checks.extend(worktree("", branch.or(repo.left_branch.as_deref()), repo));
     }
     for child in &facts.drift.worktrees {
         let (id, path) = (&child.child, child.path.display());

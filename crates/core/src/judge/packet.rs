@@ -51,6 +51,7 @@ fn verifier(verifier: &Verifier) -> String {
     let result = match verifier.passed {
         Some(true) => "passed",
         Some(false) => "failed",
+        None if verifier.output.is_some() => "ran, exit status hidden",
         None => "no result",
     };
     let age = if verifier.outdated { ", before the last edits" } else { "" };
@@ -64,10 +65,9 @@ fn cut_off_children(report: &Report) -> usize {
 fn open_risks(report: &Report) -> Option<String> {
     let calls = name_calls(uncertain(&report.in_flight));
     let children = cut_off_children(report);
-    let verified = report
-        .verifier
-        .as_ref()
-        .is_some_and(|verifier| verifier.passed.is_some() && !verifier.outdated);
+    let verified = report.verifier.as_ref().is_some_and(|verifier| {
+        (verifier.passed.is_some() || verifier.output.is_some()) && !verifier.outdated
+    });
     let failed = report.verifier.as_ref().is_some_and(|verifier| verifier.passed == Some(false));
     let risks = [
         (!calls.is_empty()).then(|| format!("the outcome of {calls} is unknown")),

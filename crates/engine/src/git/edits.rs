@@ -47,6 +47,12 @@ pub fn state(
     let edit = &FileEdit { deleted: edit.deleted && !(has_text && text.is_some()), ..edit.clone() };
 
     match holds(edit, text.as_deref()) {
+        Some(true)
+            if !is_as_left
+                && tracked.as_ref().is_some_and(|file| file.has_more(edit, text.as_deref())) =>
+        {
+            EditState::Changed
+        }
         Some(true) => kept,
         _ if is_as_left && (edit.deleted || text.is_none()) => EditState::Unknown,
         None if is_as_left && is_committed => EditState::Unknown,
@@ -123,6 +129,21 @@ impl<'a> InGit<'a> {
             let start = first.map_or(left.commit, |commit| commit.parent_id(0).ok());
             lost_or_changed(edit, text, &self.text_in(start).unwrap_or_default())
         }
+    }
+
+    /// Whether the file holds more than the run's changes make of the text that it started from.
+    fn has_more(&self, edit: &FileEdit, text: Option<&str>) -> bool {
+        let Some(text) = text.filter(|_| !edit.replacements.is_empty()) else {
+            return false;
+        };
+        let Visited { worktree, checkout, left } = self.visited;
+        let start = checkout.start_commit.as_ref().and_then(|hash| worktree.commit(hash));
+        let at_stop = self.text_in(left.commit);
+        let bases = [self.text_in(start.map(|commit| commit.id())), at_stop.clone()];
+        let replays: Vec<String> =
+            bases.iter().flatten().filter_map(|base| edit.replay(base)).collect();
+        !replays.is_empty()
+            && replays.iter().chain(&at_stop).all(|own| squeezed(own) != squeezed(text))
     }
 
     fn text_in_head(&self) -> Option<String> {

@@ -16,6 +16,8 @@ const MAX_COMMITS: usize = 1_000;
 pub struct Left {
     /// HEAD when the run stopped, as well as that is known.
     pub commit: Option<Oid>,
+    /// The branch that it stopped on, where only the reflog knows it.
+    pub branch: Option<String>,
     pub moved: Option<HeadMove>,
 }
 
@@ -33,11 +35,17 @@ pub fn left(worktree: &Worktree, checkout: &Checkout, survey: &Survey) -> Left {
             || is_made_by_a_cut_off_call(head, commit, survey)
             || only_adds_the_note(worktree, head, commit, survey)
     };
+    let unrecorded = checkout.watches_head && checkout.branch.is_none();
+    let branch = survey.stopped.filter(|_| unrecorded).and_then(|at| branch_at(worktree, at));
     if !is_elsewhere || head.as_ref().is_some_and(is_own) {
-        return Left { commit: worktree.head, moved: None };
+        return Left { commit: worktree.head, branch, moved: None };
     }
     let from = commit.map(short).or(recorded.map(|hash| hash.chars().take(12).collect()));
-    Left { commit, moved: Some(HeadMove { from, subject: head.as_ref().and_then(subject) }) }
+    Left {
+        commit,
+        branch,
+        moved: Some(HeadMove { from, subject: head.as_ref().and_then(subject) }),
+    }
 }
 
 /// Whether one of the run's own commits changed the file.
@@ -63,19 +71,45 @@ fn inferred(worktree: &Worktree, checkout: &Checkout, stopped: Option<Timestamp>
 }
 
 fn from_reflog(worktree: &Worktree, stopped: Timestamp) -> Option<Oid> {
+    match moves_since(worktree, stopped)?.last() {
+        Some(first) => Some(first.from).filter(|id| !id.is_zero()),
+        None => worktree.head,
+    }
+}
+
+/// An entry of HEAD's reflog.
+struct Move {
+    from: Oid,
+    message: String,
+}
+
+/// Newest first; `None` if there is no reflog.
+fn moves_since(worktree: &Worktree, stopped: Timestamp) -> Option<Vec<Move>> {
     // libgit2 would make a log that is missing.
     let log = worktree.repo.path().join("logs/HEAD").metadata().ok()?;
     // One that has not been written since need not be parsed, however long it is.
     if crate::disk::stat_of(&log).modified <= stopped {
-        return worktree.head;
+        return Some(Vec::new());
     }
     let reflog = worktree.repo.reflog("HEAD").ok().filter(|reflog| !reflog.is_empty())?;
     let later =
         reflog.iter().take_while(|entry| entry.committer().when().seconds() > stopped.as_second());
-    match later.last() {
-        Some(first_move) => Some(first_move.id_old()).filter(|id| !id.is_zero()),
-        None => worktree.head,
-    }
+    let moves = later.map(|entry| Move {
+        from: entry.id_old(),
+        message: String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into(),
+    });
+    Some(moves.collect())
+}
+
+/// The branch that the first switch after that time left.
+fn branch_at(worktree: &Worktree, stopped: Timestamp) -> Option<String> {
+    let left = |step: &Move| {
+        let (branch, _) =
+            step.message.strip_prefix("checkout: moving from ")?.split_once(" to ")?;
+        Some(branch.to_owned())
+    };
+    let branch = moves_since(worktree, stopped)?.iter().rev().find_map(left)?;
+    worktree.tip_of(&branch).map(|_| branch)
 }
 
 /// A `git commit` goes through even if its session is stopped while it runs.

@@ -111,6 +111,7 @@ impl Visited {
         let branch = self.checkout.branch.as_deref();
         RepoFacts {
             has_run_branch: branch.and_then(|name| self.worktree.tip_of(name)).is_some(),
+            left_branch: self.left.branch.clone(),
             moved: self.left.moved.clone(),
             ..self.worktree.facts()
         }

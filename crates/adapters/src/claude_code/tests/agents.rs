@@ -124,3 +124,11 @@ fn older_versions_keep_theirs_beside_the_session_or_inside_it() {
         assert_eq!(detail.last_request.as_deref(), Some("Add shipping rates"));
     }
 }
+
+#[test]
+fn a_workflow_that_never_reported_back_was_cut_off() {
+    let ended = json!({"type": "system", "subtype": "turn_duration", "pendingWorkflowCount": 1});
+    let waiting = Log::asked().answer().record(ended);
+    assert_eq!(ending(&waiting.saved()), interrupted(Cause::Killed));
+    assert_eq!(ending(&waiting.notify("w1", "completed", "").answer().saved()), FINISHED);
+}

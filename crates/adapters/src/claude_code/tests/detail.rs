@@ -222,3 +222,34 @@ fn what_resuming_costs_and_how_long_it_can_wait_are_known() {
     let sooner = source.with("/home/.claude/settings.json", r#"{"cleanupPeriodDays": 2}"#);
     assert_eq!(read(&sooner).detail.expires_at, Some(time(2 * 86_400)));
 }
+
+#[test]
+fn a_goal_is_a_request_but_clearing_it_is_none() {
+    let goal = |words: &str| {
+        json!(format!("<command-name>/goal</command-name>\n<command-args>{words}</command-args>"))
+    };
+    let set = Log::named("one").user(goal("All tests pass"));
+    assert_eq!(ending(&set.saved()), interrupted(Cause::Killed));
+    let run =
+        read(&set.user("Stop hook feedback: go on".into()).answer().user(goal("clear")).saved());
+    assert_eq!(run.summary.ending.state, State::Finished);
+    assert_eq!(run.summary.objective.as_deref(), Some("/goal All tests pass"));
+    assert_eq!(run.detail.last_request, run.summary.objective);
+}
+
+#[test]
+fn a_lost_prompt_is_forgotten_once_a_later_request_is_done() {
+    let queued = json!({"type": "queue-operation", "operation": "enqueue", "content": "And tax"});
+    let moved_on = Log::asked().note(queued).prompt("Rather fix the build");
+    assert_eq!(moved_on.detail().undelivered, ["And tax"]);
+    assert_eq!(moved_on.answer().detail().undelivered, [""; 0]);
+}
+
+#[test]
+fn a_background_command_is_found_by_its_text_alone() {
+    let text = "Command running in background with ID: b1. Output is being written to: /t/b1.output. Wait.";
+    let result = json!([{"type": "tool_result", "tool_use_id": "1", "content": text}]);
+    let log = Log::asked().bash("1", "npm run dev").user(result);
+    assert_eq!(log.detail().background[0].output, Some("/t/b1.output".into()));
+    assert_eq!(log.notify("b1", "completed", "").detail().background, []);
+}

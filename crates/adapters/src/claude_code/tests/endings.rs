@@ -143,3 +143,9 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_request_that_the_user_aborted_is_no_api_error() {
+    let log = Log::asked().error("unknown", "API Error: Request was aborted.");
+    assert_eq!(ending(&log.saved()), interrupted(Cause::User));
+}

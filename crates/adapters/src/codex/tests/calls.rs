@@ -29,7 +29,7 @@ fn a_cut_off_script_shows_only_what_is_left_of_it() {
         await tools.update_plan({plan: [{step: "Test", status: "completed"}]});
         await tools.exec_command({cmd: "npm publish"});"#;
     let begun = turn().script("c1", source);
-    assert_eq!(open(&begun), unknown("a.txt\nnpm test\nnpm publish"));
+    assert_eq!(open(&begun), unknown("apply_patch a.txt\nnpm test\nnpm publish"));
     assert_eq!(detail(&begun).plan, []);
 
     let publishing = begun.added("/app/a.txt").ran("npm test", "7", 0);
@@ -134,4 +134,16 @@ fn a_later_turn_deals_with_a_call_only_once_the_model_has_moved() {
     let resumed = turn().call("c1", "exec_command", json!({"cmd": "deploy"})).turn("Go on");
     assert_eq!(open(&resumed.clone().fails(json!("usage_limit_exceeded"), "")), unknown("deploy"));
     assert_eq!(open(&resumed.says("assistant", "It was deployed.")), []);
+}
+
+#[test]
+fn a_failed_poll_does_not_end_its_terminal() {
+    let left = |answer: &str| {
+        let log = Log::legacy().turn("Serve").call("1", "exec_command", json!({"cmd": "serve"}));
+        let log = log.output("1", "Process running with session ID 7\nOutput:\n".into());
+        let log = log.call("2", "write_stdin", json!({"session_id": 7})).output("2", answer.into());
+        detail(&log).background.len()
+    };
+    assert_eq!(left("write_stdin failed: stdin is closed for this session"), 1);
+    assert_eq!(left("write_stdin failed: Unknown process id 7"), 0);
 }

@@ -124,3 +124,43 @@ fn the_owner_is_sought_by_its_lock_or_else_by_its_open_file() {
     let live = Home::of(&[&legacy]).runs(Want::Live);
     assert_eq!(live[0].owner, [Sign::OpenFile { program: "codex".into(), path: legacy.path }]);
 }
+
+#[test]
+fn a_legacy_rewind_drops_turns_but_not_their_edits() {
+    let back = |turns: u8| json!({"type": "thread_rolled_back", "num_turns": turns});
+    let plan = json!({"plan": [{"step": "Dropped", "status": "pending"}]});
+    let log = Log::legacy().turn("Kept").answered().turn("Dropped").added("/app/b.txt");
+    let log = log.call("1", "update_plan", plan).answered().turn("Dropped too");
+    let log = log.call("2", "exec_command", json!({"cmd": "make"})).aborted();
+    for rewound in [log.clone().event(back(2)), log.clone().event(back(1)).event(back(1))] {
+        let (run, detail) = Home::of(&[&rewound]).only_run();
+        assert_eq!(
+            (run.ending.state, detail.last_request.as_deref()),
+            (State::Finished, Some("Kept"))
+        );
+        assert_eq!((detail.plan.len(), detail.in_flight.len()), (0, 0));
+        assert_eq!(edited(&detail), ["/app/b.txt"]);
+        assert_eq!(summary(&rewound.started()).ending.cause, Some(Cause::Killed));
+    }
+    assert_eq!(summary(&log.event(back(3))).ending.state, State::Aborted);
+}
+
+#[test]
+fn a_legacy_sub_agent_is_not_credited_with_the_history_that_it_copied() {
+    let started = |second| json!({"type": "task_started", "turn_id": id(second)});
+    let spawned = |second| json!({"type": "collab_agent_spawn_end", "new_thread_id": id(second), "prompt": "Survey"});
+    let parent =
+        Log::legacy().turn("Lead").added("/app/a.txt").event(spawned(100)).event(spawned(200));
+    let source = json!({"subagent": {"thread_spawn": {"parent_thread_id": id(0)}}});
+    let child = Log::new(100, None, json!({"forked_from_id": id(0), "source": source}));
+    let child = child.event(started(1)).prompt("Lead").added("/app/a.txt");
+    let child = child.event(started(101)).prompt("Go on").added("/app/b.txt");
+    let [own, lost] = &Home::of(&[&parent, &child]).only_run().1.children[..] else {
+        panic!("two children were expected")
+    };
+    assert_eq!(
+        (own.task.as_deref(), &own.edited[..]),
+        (Some("Survey"), &["/app/b.txt".into()][..])
+    );
+    assert_eq!((&lost.id, lost.transcript), (&id(200), false));
+}
