@@ -1,14 +1,12 @@
 //! Where Claude Code keeps its files, and which transcripts a scope can concern.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use unhalt_core::launch::is_plain_id;
-use unhalt_core::{Context, Entry, FileKind, Scope, Source, Want};
+use unhalt_core::{Context, Entry, FileKind, Scope, Want};
 
-use super::ends::{Head, Tail, Whose};
-use super::lineage::SLACK;
+use super::lineage::possible_successors;
 use super::owners;
 
 /// A longer name is cut here, and a hash is added.
@@ -69,30 +67,6 @@ pub fn transcripts(cx: &Context, scope: &Scope) -> Vec<PathBuf> {
 fn is_transcript(entry: &Entry) -> bool {
     let id = entry.name().strip_suffix(".jsonl");
     entry.kind != FileKind::Dir && id.is_some_and(|id| is_plain_id(id) && !id.starts_with("agent-"))
-}
-
-/// Those of `others` that begin as a successor of one of `named` would, and were written to since.
-fn possible_successors(
-    source: &dyn Source,
-    named: &[PathBuf],
-    mut others: Vec<PathBuf>,
-) -> Vec<PathBuf> {
-    let head = |path: &PathBuf| Head::read(&*source.open(path).ok()?, Whose::Session).ok();
-    let tails = named
-        .iter()
-        .filter_map(|path| Tail::read(source, &*source.open(path).ok()?, Whose::Session).ok()?);
-    let Some(stop) = tails.map(|tail| tail.stopped_at).min() else { return Vec::new() };
-    let roots: HashSet<String> = named.iter().filter_map(head).map(|head| head.root).collect();
-    let is_kin = |head: Head| {
-        roots.contains(&head.root) || head.starts_compacted || head.from_plan.is_some()
-    };
-    others.retain(|path| {
-        source.open(path).is_ok_and(|file| {
-            file.stat().modified.duration_since(stop) > -SLACK
-                && Head::read(&*file, Whose::Session).is_ok_and(is_kin)
-        })
-    });
-    others
 }
 
 /// Where a session works: where it started, unless Claude Code has since moved its transcript to
