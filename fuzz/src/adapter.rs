@@ -71,7 +71,8 @@ fn judged(adapter: &dyn Adapter, run: &Run) -> Report {
     let facts = Facts { is_session: info.kind == Kind::Harness, ..Facts::default() };
     let report = judge::report(&info.name, run, &facts);
     assert_printable(&serde_json::to_value(&report).unwrap());
-    assert!(!report.listing.resumable || report.packet.next_safe_step.is_some(), "no next step");
+    let next_step = report.packet.next_safe_step.as_deref().and_then(text::keep);
+    assert!(!report.listing.resumable || next_step.is_some(), "no next step");
     report
 }
 

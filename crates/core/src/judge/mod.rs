@@ -137,11 +137,9 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
         last_request: detail.last_request.clone(),
         undelivered: detail.undelivered.clone(),
         last_reply: detail.last_reply.clone(),
-        next_step: detail
-            .packet
-            .next_safe_step
-            .clone()
-            .or(next_in_plan.map(|step| step.step.clone())),
+        next_step: [detail.packet.next_safe_step.as_ref(), next_in_plan.map(|step| &step.step)]
+            .into_iter()
+            .find_map(|step| text::keep(step?)),
         verifier: detail.verifier.clone(),
         in_flight: detail.in_flight.clone(),
         edited: facts.drift.edits.iter().map(|edit| edit.path.clone()).collect(),
@@ -182,4 +180,21 @@ pub fn fit_to_show(report: Report) -> Report {
     let mut value = serde_json::to_value(report).expect("a report's paths are UTF-8");
     text::show_all(&mut value, REPORT_CHARS);
     serde_json::from_value(value).expect("cleaning keeps a report's shape")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Step;
+
+    #[test]
+    fn a_step_without_words_is_no_next_step() {
+        let mut run = Run::default();
+        run.summary.ending = State::Open.into();
+        run.detail.packet.next_safe_step = Some(String::new());
+        run.detail.plan = vec![Step { step: " ".into(), status: StepStatus::Todo }];
+        let Report { next_step, packet, .. } = report("notes", &run, &Facts::default());
+        assert_eq!(next_step, None);
+        assert_eq!(packet.next_safe_step.unwrap(), "Ask the user what remains to be done.");
+    }
 }
