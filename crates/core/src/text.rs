@@ -71,6 +71,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if c == '\u{1b}' && chars.next_if_eq(&'[').is_some() {
             while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
             chars.next_if(|c| ('@'..='~').contains(c));
+        } else if c == '\u{1b}' && chars.next_if_eq(&']').is_some() {
+            // A title or a link, up to the bell or the escape that ends it.
+            while chars.next_if(|c| !c.is_control()).is_some() {}
+            if chars.next_if_eq(&'\u{1b}').is_some() {
+                chars.next_if_eq(&'\\');
+            }
         } else if !is_hidden(c) {
             clean.push(c);
         }
@@ -126,10 +132,8 @@ mod tests {
 
     #[test]
     fn escapes_never_survive() {
-        assert_eq!(
-            printable("a\x1b[1;31mred\x1b[0m\r\n\x1b]0;x\x07\u{9b}\u{202e}b"),
-            "ared\n]0;xb"
-        );
+        assert_eq!(printable("a\x1b[1;31mred\x1b[0m\r\n\x1b]0;x\x07\u{9b}\u{202e}b"), "ared\nb");
+        assert_eq!(printable("\x1b]8;;file:///a\x1b\\a.rs\x1b]8;;\x1b\\:3"), "a.rs:3");
     }
 
     #[test]
