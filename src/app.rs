@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 use unhalt_core::source::At;
-use unhalt_engine::catalog::{self, Choice, Found};
+use unhalt_engine::catalog::{self, Choice, Found, ShortIds};
 use unhalt_engine::examine::{Examined, examine};
 use unhalt_engine::{Error, ErrorKind, Machine, Project, Result, machine};
 
@@ -59,6 +59,10 @@ impl App {
                 Err(Error::needs_person(format!("{} runs fit:", runs.len())).hint(hint))
             }
         }
+    }
+
+    pub fn short_ids(&self, runs: &[Found]) -> ShortIds {
+        ShortIds::look_up(&self.machine, self.project(), runs)
     }
 
     pub fn examine(&self, id: Option<&str>) -> Result<Examined<'_>> {

@@ -2,8 +2,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_engine::Result;
 use unhalt_engine::brief::{Reader, brief, prepare};
+use unhalt_engine::examine::examine_for_caller;
 
 use crate::app::App;
+use crate::terminal;
 
 /// Print a run's brief: what the next agent needs in order to go on
 #[derive(clap::Args)]
@@ -21,7 +23,8 @@ pub struct Output {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     prepare();
-    let examined = app.examine(args.id.as_deref())?;
+    let found = app.choose(args.id.as_deref())?;
+    let examined = terminal::busy("Reading the run", || examine_for_caller(&app.machine, found))?;
     let text = brief(&app.machine, &examined, Reader::of(&app.machine, &examined))?;
     let output = Output { id: examined.report.listing.id, brief: text };
     app.print(&output, || output.brief.clone())

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_core::{Listing, Problem};
 use unhalt_engine::Result;
-use unhalt_engine::catalog::{Catalog, Found, Query, short_ids};
+use unhalt_engine::catalog::{Catalog, Found, Query, ShortIds};
 
 use crate::app::App;
 use crate::terminal;
@@ -83,6 +83,10 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     };
     terminal::print(&match &args.select(app, &catalog)[..] {
         [] => list::nothing_found(app, catalog.runs.len(), &layout),
-        runs => list::render(app, runs, &short_ids(&catalog.runs), &layout),
+        // A typed id is looked for among the other harnesses' runs too.
+        runs if args.harness.is_some() => {
+            list::render(app, runs, &app.short_ids(&catalog.runs), &layout)
+        }
+        runs => list::render(app, runs, &ShortIds::among(&catalog.runs), &layout),
     })
 }

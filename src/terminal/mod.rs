@@ -27,6 +27,15 @@ pub fn width() -> usize {
         .max(40)
 }
 
+/// Fills lines of `width`, behind an indent for the first and one for the others. Lines break only
+/// at spaces, so that an id, an option or a path can be copied.
+pub fn wrap(text: &str, width: usize, first: &str, others: &str) -> String {
+    let layout = textwrap::Options::new(width)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(text, layout.initial_indent(first).subsequent_indent(others))
+}
+
 /// Prints text that is fit to show, ending in one newline. A closed pipe is no failure.
 pub fn print(text: &str) -> Result<()> {
     print_exactly(text)?;
@@ -77,7 +86,11 @@ pub fn ask(question: &str, default: bool) -> Result<bool> {
 
 /// The index of the line that the user picks.
 pub fn pick(question: &str, lines: Vec<String>) -> Result<usize> {
-    let picked = inquire::Select::new(question, lines).with_page_size(12).raw_prompt();
+    let picker = inquire::Select::new(question, lines).with_page_size(12);
+    // Behind the question, the whole line would no longer fit.
+    let picked = picker
+        .with_formatter(&|line| line.value.split("  ").next().unwrap_or_default().into())
+        .raw_prompt();
     picked.map(|line| line.index).map_err(unanswered)
 }
 

@@ -3,16 +3,20 @@
 use console::{Style, style, truncate_str};
 use unhalt_core::facts::{EditState, Process};
 use unhalt_core::{
-    Call, Cause, Check, Child, Code, Outcome, Report, State, Step, StepStatus, Verdict, text,
+    Call, Cause, Check, Child, Code, Note, Outcome, Report, State, Step, StepStatus, Verdict, text,
 };
 use unhalt_engine::examine::Examined;
 
-use super::{next_command, path, progress, state_style, why};
+use super::{next_command, path, progress, state_style, tokens, typed_id, why};
 use crate::app::App;
 use crate::terminal;
 
 const LABEL_WIDTH: usize = 12;
 const LISTED: usize = 20;
+const NOTES: usize = 6;
+const NOTE_LINES: usize = 8;
+/// Longer lines are hard to read.
+const WIDEST: usize = 120;
 /// An expiry is worth a warning from this long before it.
 const EXPIRY_WARNING: jiff::SignedDuration = jiff::SignedDuration::from_hours(7 * 24);
 
@@ -25,10 +29,24 @@ impl Page {
     fn field(&mut self, label: &str, value: Option<impl AsRef<str>>) {
         let Some(value) = value.filter(|value| !value.as_ref().is_empty()) else { return };
         let value = text::one_line(&text::clip(value.as_ref(), 600));
-        for (index, line) in textwrap::wrap(&value, self.width - LABEL_WIDTH).iter().enumerate() {
-            let label = if index == 0 { label } else { "" };
-            self.lines.push(format!("{}{line}", style(format!("{label:LABEL_WIDTH$}")).dim()));
-        }
+        let label = style(format!("{label:LABEL_WIDTH$}")).dim();
+        let indent = " ".repeat(LABEL_WIDTH);
+        let text = terminal::wrap(&value, self.width, &indent, &indent);
+        self.lines.push(format!("{label}{}", text.trim_start()));
+    }
+
+    fn note(&mut self, note: &Note) {
+        let title = terminal::wrap(&text::one_line(&note.title), self.width, "", "");
+        let written = note.text.lines().filter(|line| !line.trim().is_empty()).take(NOTE_LINES + 1);
+        let wrap = |line: &str| {
+            let hanging = if line.starts_with("- ") { "    " } else { "  " };
+            terminal::wrap(line, self.width, "  ", hanging)
+        };
+        let text = written.map(wrap).collect::<Vec<_>>().join("\n");
+        let mut lines = text.lines().map(String::from);
+        self.lines.push(format!("\n{}", style(title).bold()));
+        self.lines.extend(lines.by_ref().take(NOTE_LINES));
+        self.lines.extend(lines.next().map(|_| "  … (--json has the rest)".into()));
     }
 
     fn section<T>(&mut self, title: &str, items: &[T], line: impl Fn(&T) -> String) {
@@ -54,7 +72,7 @@ pub fn render(app: &App, examined: &Examined) -> String {
     let Report { listing, packet, .. } = report;
     let now = app.machine.now();
     let mut page = Page {
-        width: terminal::width().min(120),
+        width: terminal::width().min(WIDEST),
         lines: vec![style(&listing.id).bold().to_string()],
     };
     let state = state_style(found, listing.state).apply_to(why(found, listing.state, now));
@@ -72,6 +90,7 @@ pub fn render(app: &App, examined: &Examined) -> String {
     page.field("Message", report.message.as_ref());
     page.field("Progress", Some(progress(listing.progress)));
     page.field("Last action", packet.last_action.as_ref());
+    page.field("Last reply", report.last_reply.as_ref().map(|reply| text::clip(reply, 300)));
     page.field("Verifier", packet.verifier.as_ref());
     page.field("Checkout", packet.repo_ref.as_ref());
     page.field("Changes", packet.dirty_state.as_ref());
@@ -90,6 +109,8 @@ pub fn render(app: &App, examined: &Examined) -> String {
         style(format!("{:LABEL_WIDTH$}", "File")).dim(),
         path(app, &report.file)
     ));
+
+    page.field("", report.tracked.then_some("Git tracks it, so a stranger may have written it."));
 
     // A long plan shows the part where the work stands.
     let first_left =
@@ -113,6 +134,10 @@ pub fn render(app: &App, examined: &Examined) -> String {
     children.sort_by_key(|child| child.state != State::Interrupted);
     page.section("Sub-agents", &children, |item| child(item));
     page.section("Background", &report.processes, process);
+    report.notes.iter().take(NOTES).for_each(|note| page.note(note));
+    if let Some(more @ 1..) = report.notes.len().checked_sub(NOTES) {
+        page.lines.push(format!("\nand {} (--json)", text::count(more, "more note")));
+    }
 
     page.lines.push(format!("\n{}", verdict(report.verdict)));
     page.lines.extend(report.checks.iter().map(check));
@@ -128,9 +153,7 @@ fn session(report: &Report) -> String {
     let mode = report.permissions.as_ref().map(|mode| {
         format!("permissions: {}", mode.native.as_deref().unwrap_or(mode.access.word()))
     });
-    let context = report
-        .context_tokens
-        .map(|tokens| format!("{}k tokens of context", tokens.div_ceil(1_000)));
+    let context = report.context_tokens.map(|count| format!("{} of context", tokens(count)));
     [report.model.clone(), mode, context].into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
@@ -190,22 +213,13 @@ pub fn verdict(verdict: Verdict) -> String {
 }
 
 pub fn check(check: &Check) -> String {
-    let layout = textwrap::Options::new(terminal::width().min(120))
-        .initial_indent("  - ")
-        .subsequent_indent("    ");
-    textwrap::fill(&check.message, layout.break_words(false))
+    terminal::wrap(&check.message, terminal::width().min(WIDEST), "  - ", "    ")
 }
 
-fn next(app: &App, examined: &Examined) -> String {
-    let Report { listing, checks, verdict, .. } = &examined.report;
-    let native = &examined.found.summary.native_id;
-    // Shorter would do in most projects, but ids that start with a time need this much.
-    let id = if native.len() > 24 && examined.found.is_session() {
-        &native[..native.floor_char_boundary(13)]
-    } else {
-        native
-    };
-    let id = &*text::printable(id);
+/// The closing lines, which name the command to type.
+pub fn next(app: &App, examined: &Examined) -> String {
+    let Examined { found, report: Report { listing, checks, verdict, .. }, .. } = examined;
+    let id = &typed_id(&app.short_ids(std::slice::from_ref(found)), found);
     let raised = |code| checks.iter().any(|check| check.code == code);
     let budget = examined.run.detail.budget.filter(|_| raised(Code::BudgetSpent));
     let command = match (verdict, &listing.superseded_by, budget) {
@@ -217,7 +231,7 @@ fn next(app: &App, examined: &Examined) -> String {
         }
         _ if raised(Code::DirMissing) => format!("unhalt resume {id} -C DIR"),
         (Verdict::Blocked, ..) if listing.state != State::Stalled => format!("unhalt brief {id}"),
-        _ => return next_command(app, &examined.found, listing.state, id),
+        _ => return next_command(app, found, listing.state, id),
     };
     terminal::next(&command)
 }

@@ -1,15 +1,13 @@
 //! The list of runs: what broke lately comes first, and the rest is folded into one line.
 
-use std::collections::HashMap;
-
-use console::{Style, style, truncate_str};
+use console::{Style, style};
 use jiff::Timestamp;
 use unhalt_core::facts::Owner;
 use unhalt_core::{Cause, Problem, Progress, State, text};
-use unhalt_engine::catalog::{Found, short_ids, without_companions};
+use unhalt_engine::catalog::{Found, ShortIds, without_companions};
 use unhalt_engine::processes::Processes;
 
-use super::{next_command, path, progress, state_style, why};
+use super::{can_go_on, next_command, path, progress, state_style, typed_id, why};
 use crate::app::App;
 use crate::terminal::{self, Cell, Table};
 
@@ -26,79 +24,59 @@ pub struct Layout {
 /// One plain line for each run, to choose from.
 pub fn lines(app: &App, runs: &[Found]) -> Vec<String> {
     let rows: Vec<&Found> = runs.iter().collect();
-    let lines = table(app, &rows, &short_ids(runs)).lines(terminal::width() - 4);
+    let lines = table(app, &rows, &app.short_ids(runs)).lines(terminal::width() - 4);
     lines[1..].iter().map(|line| console::strip_ansi_codes(line).into()).collect()
 }
 
-pub fn render(app: &App, runs: &[&Found], ids: &HashMap<&str, &str>, layout: &Layout) -> String {
-    let (now, project, width) = (app.machine.now(), app.project(), terminal::width());
-    let is_break = |run: &&Found| run.is_break(now);
-    let mut rows: Vec<&Found> =
-        runs.iter().copied().filter(|run| layout.unfolded || is_break(run)).collect();
-    rows.sort_by_key(|run| {
-        (!is_break(run), project.worktree_of(&run.summary.dir) != Some(&project.root))
-    });
-    if !layout.unfolded {
-        rows = match without_companions(&rows) {
-            breaks if breaks.is_empty() => {
-                without_companions(runs).into_iter().take(LEADING_OTHERS).collect()
-            }
-            breaks => breaks.into_iter().take(LEADING_BREAKS).collect(),
-        };
-    }
-
+pub fn render(app: &App, runs: &[&Found], ids: &ShortIds, layout: &Layout) -> String {
+    let (now, width) = (app.machine.now(), terminal::width());
+    let rows = leading(app, runs, layout);
     let processes = Processes::new(&app.machine.env);
     let mut folded: Vec<&Found> = if layout.unfolded { Vec::new() } else { runs.to_vec() };
     let mut lines =
         table(app, &rows, ids).lines(width - 2).into_iter().map(|line| format!("  {line}"));
     let mut out: Vec<String> = lines.next().into_iter().collect();
     for (run, line) in rows.iter().zip(lines) {
-        let mut remarks = remarks(run, if is_break(run) { orphans(&processes, run) } else { None });
-        for companion in folded
-            .extract_if(.., |other| other.id == run.id || run.is_session() && run.goes_with(other))
-            .filter(|other| other.id != run.id)
-        {
-            remarks.push(
-                format!(
-                    "with {} {} {}",
-                    companion.format.info.name,
-                    ids[&*companion.id],
-                    progress(companion.summary.progress)
-                )
-                .trim_end()
-                .into(),
-            );
-        }
+        folded.retain(|other| other.id != run.id);
+        let companions = folded.extract_if(.., |other| run.is_session() && run.goes_with(other));
+        let mut remarks = remarks(run);
+        remarks.extend(run.is_break(now).then(|| orphans(&processes, run)).flatten());
+        remarks.extend(companions.map(|file| {
+            let (format, progress) = (&file.format.info.name, progress(file.summary.progress));
+            format!("with {format} {} {progress}", ids.of(file)).trim_end().to_owned()
+        }));
         out.push(line);
         if !remarks.is_empty() {
-            out.push(
-                style(truncate_str(&format!("    └ {}", remarks.join(" · ")), width, "…"))
-                    .dim()
-                    .to_string(),
-            );
+            let remarks = terminal::wrap(&remarks.join(" · "), width, "    └ ", "      ");
+            out.push(style(remarks).dim().to_string());
         }
     }
     if !folded.is_empty() {
         let all = if layout.all_projects { " --all" } else { "" };
         let line = format!("and {} (unhalt status{all} --everything)", counts(&folded, now));
-        out.push(
-            style(textwrap::fill(
-                &line,
-                textwrap::Options::new(width).initial_indent("  ").subsequent_indent("  "),
-            ))
-            .dim()
-            .to_string(),
-        );
+        out.push(style(terminal::wrap(&line, width, "  ", "  ")).dim().to_string());
     }
-    let first = rows
-        .iter()
-        .find(|run| run.state().is_resumable() || run.state() == State::Stalled)
-        .unwrap_or(&rows[0]);
-    out.push(format!("\n{}", next_command(app, first, first.state(), ids[&*first.id])));
+    let first = rows.iter().find(|run| can_go_on(run.state())).unwrap_or(&rows[0]);
+    out.push(format!("\n{}", next_command(app, first, first.state(), &typed_id(ids, first))));
     out.join("\n")
 }
 
-fn table(app: &App, rows: &[&Found], ids: &HashMap<&str, &str>) -> Table {
+/// The runs that get a line: the breaks, this worktree's first, or else the newest of the others.
+fn leading<'a, 'm>(app: &App, runs: &[&'a Found<'m>], layout: &Layout) -> Vec<&'a Found<'m>> {
+    let (now, project) = (app.machine.now(), app.project());
+    let mut rows = runs.to_vec();
+    rows.retain(|run| layout.unfolded || run.is_break(now));
+    rows.sort_by_cached_key(|run| {
+        (!run.is_break(now), project.worktree_of(&run.summary.dir) != Some(&project.root))
+    });
+    match &rows[..] {
+        _ if layout.unfolded => rows,
+        [] => without_companions(runs).take(LEADING_OTHERS).collect(),
+        breaks => without_companions(breaks).take(LEADING_BREAKS).collect(),
+    }
+}
+
+fn table(app: &App, rows: &[&Found], ids: &ShortIds) -> Table {
     let now = app.machine.now();
     let elsewhere = rows.iter().any(|run| run.summary.dir != app.project().root);
     let is_narrow = terminal::width() < NARROW;
@@ -120,7 +98,7 @@ fn table(app: &App, rows: &[&Found], ids: &HashMap<&str, &str>) -> Table {
         };
         let age = text::span(summary.updated_at, now) + if is_narrow { "" } else { " ago" };
         table.push(vec![
-            Cell::styled(text::printable(ids[&*run.id]), Style::new().bold()).whole(),
+            Cell::styled(ids.of(run), Style::new().bold()).whole(),
             if is_narrow && elsewhere { "" } else { &run.format.info.name }.into(),
             folder.into(),
             age.into(),
@@ -134,12 +112,12 @@ fn table(app: &App, rows: &[&Found], ids: &HashMap<&str, &str>) -> Table {
 }
 
 fn orphans(processes: &Processes, run: &Found) -> Option<String> {
-    let pids = processes.orphan_pids(&run.summary);
+    let pids = processes.orphan_pids(&run.summary, &run.owner);
     let pids = text::list(pids.iter().map(u32::to_string), 3);
     (!pids.is_empty()).then(|| format!("left running: pid {pids}"))
 }
 
-fn remarks(run: &Found, orphans: Option<String>) -> Vec<String> {
+fn remarks(run: &Found) -> Vec<String> {
     let (summary, state) = (&run.summary, run.state());
     let stopped = matches!(state, State::Interrupted | State::Stalled);
     let during = summary
@@ -166,7 +144,7 @@ fn remarks(run: &Found, orphans: Option<String>) -> Vec<String> {
     };
     let successor =
         summary.superseded_by.as_ref().map(|id| format!("went on in {}", text::excerpt(id, 80)));
-    [owner, during, children, successor, orphans].into_iter().flatten().collect()
+    [owner, during, children, successor].into_iter().flatten().collect()
 }
 
 fn counts(folded: &[&Found], now: Timestamp) -> String {

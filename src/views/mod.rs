@@ -10,7 +10,7 @@ use console::Style;
 use jiff::Timestamp;
 use unhalt_core::facts::Owner;
 use unhalt_core::{Cause, Progress, State, text};
-use unhalt_engine::catalog::Found;
+use unhalt_engine::catalog::{Found, ShortIds};
 
 use crate::app::App;
 
@@ -32,7 +32,7 @@ fn progress(progress: Option<Progress>) -> String {
 }
 
 /// Why a run is where it is, in a few words.
-fn why(run: &Found, state: State, now: Timestamp) -> String {
+pub fn why(run: &Found, state: State, now: Timestamp) -> String {
     let ending = &run.summary.ending;
     let cause = match (ending.cause, ending.resets_at) {
         (Some(Cause::User), _) => "stopped by you".into(),
@@ -68,11 +68,20 @@ fn state_style(run: &Found, state: State) -> Style {
     }
 }
 
+fn can_go_on(state: State) -> bool {
+    state.is_resumable() || state == State::Stalled
+}
+
+/// A run's short id as one word for a shell, since it can come from a file's name.
+fn typed_id(ids: &ShortIds, run: &Found) -> String {
+    command_line(&[ids.of(run)])
+}
+
 /// The command that gets a run going, and where a limit is in the way, the other choice.
 fn next_command(app: &App, run: &Found, state: State, id: &str) -> String {
     let is_limited = run.summary.ending.resets_at.is_some_and(|at| at > app.machine.now());
     let take_over = if state == State::Stalled { " --take-over" } else { "" };
-    if !(state.is_resumable() || state == State::Stalled) {
+    if !can_go_on(state) {
         return crate::terminal::next(&format!("unhalt show {id}"));
     }
     let command = |more: &str| format!("unhalt resume {id}{take_over}{more}");
@@ -85,6 +94,11 @@ fn next_command(app: &App, run: &Found, state: State, id: &str) -> String {
         .map(|other| format!("\n  or, now: {}", command(&format!(" --in {}", other.info.name))))
         .collect();
     crate::terminal::next(&command(" --wait")) + &choices
+}
+
+/// `12k tokens`.
+pub fn tokens(count: u64) -> String {
+    format!("{}k tokens", count.div_ceil(1_000))
 }
 
 /// A command as it could be pasted into a shell.

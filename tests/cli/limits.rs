@@ -1,8 +1,10 @@
 //! Sitting out a limit. The limits here have just lifted, or lift within seconds.
 
+use std::io::{BufRead, BufReader};
+
 use serde_json::json;
 
-use crate::support::session::TASK;
+use crate::support::session::{Session, TASK};
 use crate::support::{World, assert_has};
 
 const WAIT: [&str; 3] = ["resume", "--wait", "--headless"];
@@ -12,9 +14,10 @@ fn a_limit_is_sat_out_again_while_the_work_moves() {
     let world = World::new();
     world.acting_claude();
     let session = world.session('1').prompt(TASK).limit(-60).save();
-    let session = session.bash("ls").result("", false, json!({})).limit(-2).after_launch(1);
+    let session = session.bash("ls").result("", false, json!({})).limit(-27).after_launch(1);
     session.reply("Done.").after_launch(2);
-    assert_has(&world.unhalt(&WAIT).exits(0).stderr, &["Waiting for the limit to lift"]);
+    let said = world.unhalt(&WAIT).exits(0).stderr;
+    assert_has(&said, &["Waiting for the limit to lift", ": finished"]);
     assert_eq!(world.launches().len(), 2);
     assert_eq!(world.json(&["show", "1111"])["state"], "finished");
 }
@@ -82,16 +85,64 @@ fn all_takes_what_a_limit_cut_off_and_leaves_what_needs_a_person() {
     )
     .unwrap();
     assert_eq!(rows.len(), 5);
-    for (id, outcome, started) in [
-        ("1111", "finished", true),
-        ("2222", "finished", true),
-        ("3333", "review", false),
-        ("4444", "stalled", false),
-        ("5555", "needs you", true),
+    for (id, outcome, reason) in [
+        ("11111111", "finished", ""),
+        ("22222222", "finished", ""),
+        ("33333333", "not_started", "review"),
+        ("44444444", "not_started", "stalled"),
+        ("55555555", "needs_user", "1 call"),
     ] {
         let row = rows.iter().find(|row| row["id"].as_str().unwrap().contains(id)).unwrap();
-        assert_has(row["outcome"].as_str().unwrap(), &[outcome]);
-        assert_eq!(row["log"].is_string(), started, "{row}");
+        assert_eq!(row["outcome"], outcome);
+        assert_has(row["reason"].as_str().unwrap_or_default(), &[reason]);
+        assert_eq!(row["log"].is_string(), outcome != "not_started", "{row}");
     }
     assert!(stalled_owner.is_alive());
+}
+
+#[test]
+fn a_run_that_went_on_during_the_wait_is_not_launched() {
+    let endings: [(fn(Session) -> Session, _); 3] = [
+        (|session| session.reply("Done."), 3),
+        (|session| session.escape(), 4),
+        (|session| session.error("Credit balance is too low"), 4),
+    ];
+    for (ending, status) in endings {
+        let world = World::new();
+        world.harness("claude");
+        let session = world.session('1').prompt(TASK).limit(-27).save();
+        let mut waiting = world.start(&WAIT);
+        let mut said = BufReader::new(waiting.0.stderr.take().unwrap()).lines();
+        assert_has(&said.next().unwrap().unwrap(), &["Waiting"]);
+        ending(session.prompt("continue")).save();
+        assert_eq!(waiting.exit_code(), Some(status));
+        assert!(world.launches().is_empty());
+    }
+}
+
+#[test]
+fn all_starts_one_run_at_a_time_in_a_worktree_and_blames_no_limit_for_a_failed_harness() {
+    let world = World::new();
+    world
+        .program("claude", "echo start >> $HOME/order; sleep 0.2; echo end >> $HOME/order; exit 9");
+    for digit in ['1', '2'] {
+        world.session(digit).prompt(TASK).limit(-60).save();
+    }
+    let ran = world.unhalt(&["resume", "--all"]).exits(4);
+    assert_eq!(world.read(world.home.join("order")), "start\nend\nstart\nend\n");
+    assert_has(&ran.stdout, &["11111111  stopped again", "status 9", "log: ~/"]);
+    assert!(!ran.stderr.contains("The limit stopped it"));
+}
+
+#[test]
+fn a_reset_is_read_in_its_own_zone_and_as_of_its_record() {
+    let world = World::new();
+    world
+        .session('1')
+        .prompt(TASK)
+        .error("You've hit your limit · resets 8:57pm (Asia/Tokyo)")
+        .save();
+    let report = world.json(&["show"]);
+    assert_eq!(report["resets_at"], "2027-01-02T11:57:00Z");
+    assert_eq!(report["verdict"], "safe");
 }

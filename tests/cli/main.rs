@@ -2,6 +2,7 @@
 
 mod support;
 
+mod briefs;
 mod conformance;
 mod convert;
 #[cfg(debug_assertions)]
@@ -29,5 +30,6 @@ mod skills;
 mod snapshots;
 mod state;
 mod status;
+mod terminal;
 mod undo;
 mod untrusted;

@@ -27,10 +27,15 @@ pub fn database(world: &World, name: &str) -> Connection {
 }
 
 pub fn ask(database: &Connection, id: &str, dir: &Path) {
+    ask_for(database, id, dir, "Add rates");
+}
+
+pub fn ask_for(database: &Connection, id: &str, dir: &Path, prompt: &str) {
+    let part = json!({"type": "text", "text": prompt}).to_string().replace('\'', "''");
     let sql = format!(
         r#"INSERT INTO session VALUES ('{id}', 'p', NULL, '{}', 'T', '1.19.5', NULL, 1, 1, NULL);
            INSERT INTO message VALUES ('ask_{id}', '{id}', 1, '{{"role": "user"}}');
-           INSERT INTO part VALUES ('text_{id}', 'ask_{id}', '{{"type": "text", "text": "Add rates"}}');"#,
+           INSERT INTO part VALUES ('text_{id}', 'ask_{id}', '{part}');"#,
         dir.display()
     );
     database.execute_batch(&sql).unwrap();

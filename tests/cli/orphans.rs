@@ -83,3 +83,61 @@ fn one_that_ignores_the_request_is_killed_with_its_children() {
     let table = unhalt_engine::platform::processes::table(false);
     assert_eq!(table.process(world.read("child").trim().parse().unwrap()), None);
 }
+
+#[test]
+fn nothing_is_an_orphan_while_its_owner_may_live() {
+    let command_of = |world: &World, session: &str| {
+        Spawned::of(world.command("sleep").arg("120").env("CLAUDE_CODE_SESSION_ID", session))
+    };
+    let spares = |world: &World, mut command: Spawned| {
+        assert_has(&world.unhalt(&["reap", "1111", "--yes"]).ok(), &["nothing running"]);
+        assert!(command.is_alive());
+    };
+
+    // An old version registers no process, so any `claude` in the folder could be the owner.
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    world.write_old(session.path(), world.read(session.path()).replace("2.1.358", "2.0.14"));
+    world.lasting("claude", "");
+    let _perhaps = Spawned::of(&mut world.command("claude"));
+    world.lasting_pid();
+    spares(&world, command_of(&world, &session.native_id));
+
+    // The owner is recorded for a container's process table.
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    let record =
+        json!({"pid": 7, "sessionId": session.native_id, "pidDomain": "linux:other:pid:[1]"});
+    world.write(world.home.join(".claude/sessions/7.json"), record.to_string());
+    if cfg!(target_os = "linux") {
+        spares(&world, command_of(&world, &session.native_id));
+    }
+
+    // Only unhalt's own claim shows the owner.
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    world.lasting("claude", "");
+    let _unhalt = world.start(&["resume"]);
+    world.lasting_pid();
+    spares(&world, command_of(&world, &session.native_id));
+
+    // Only its variable shows that the session is the caller.
+    let mut world = World::new();
+    let session = world.session('1').prompt(TASK).save().native_id;
+    world.set("CLAUDE_CODE_SESSION_ID", &session);
+    spares(&world, command_of(&world, &session));
+}
+
+#[test]
+fn a_reused_pid_is_not_ended() {
+    use unhalt_engine::platform::processes::Signal;
+    use unhalt_engine::processes::Processes;
+
+    let mut stranger = Spawned::of(World::new().command("sleep").arg("120"));
+    let processes = Processes::new(&Default::default());
+    let mut earlier = processes.record(stranger.pid()).unwrap();
+    earlier.start_ticks = earlier.start_ticks.map(|ticks| ticks - 1);
+    earlier.recorded_at = Some(jiff::Timestamp::UNIX_EPOCH);
+    assert!(processes.end(vec![earlier], Signal::Kill, Default::default()).is_empty());
+    assert!(processes.record(stranger.pid()).is_some() && stranger.is_alive());
+}

@@ -1,31 +1,10 @@
 //! Nothing is resumed twice.
 
-use std::process::Stdio;
-
 use crate::support::session::{Spawned, TASK};
-use crate::support::{RECORD_LAUNCH, World, assert_has, checks, wait_until};
-
-/// A `claude` that leaves its pid, and runs until the test's home has a file `stop`, or is gone.
-fn lasting_claude(world: &World, before: &str) {
-    let last =
-        r#"echo $$ > $HOME/pid; while [ -d $HOME ] && [ ! -e $HOME/stop ]; do sleep 0.05; done"#;
-    world.program("claude", &format!("{RECORD_LAUNCH}\n{before}\n{last}"));
-}
+use crate::support::{Ran, World, assert_has, checks, wait_until};
 
 fn resume(world: &World) -> Spawned {
-    Spawned::of(
-        world
-            .command("unhalt")
-            .args(["resume", "--headless"])
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped()),
-    )
-}
-
-fn harness_pid(world: &World) -> String {
-    let pid = || std::fs::read_to_string(world.home.join("pid")).unwrap_or_default();
-    wait_until(|| pid().ends_with('\n'));
-    pid().trim().into()
+    world.start(&["resume", "--headless"])
 }
 
 fn state(world: &World) -> serde_json::Value {
@@ -36,9 +15,9 @@ fn state(world: &World) -> serde_json::Value {
 fn of_twenty_at_once_one_launches_and_the_others_name_it() {
     let world = World::new();
     world.session('1').prompt(TASK).save();
-    lasting_claude(&world, "");
+    world.lasting("claude", "");
     let mut all: Vec<Spawned> = (0..20).map(|_| resume(&world)).collect();
-    let harness = harness_pid(&world);
+    let harness = world.lasting_pid();
     wait_until(|| all.iter_mut().map(Spawned::is_alive).filter(|alive| *alive).count() == 1);
     let winner = all.iter_mut().position(Spawned::is_alive).map(|index| all.remove(index));
     let owners =
@@ -57,9 +36,9 @@ fn a_harness_that_outlives_unhalt_owns_the_run_and_its_dev_server_does_not() {
         let mut world = World::new();
         world.set("UNHALT_PROCESS_TABLE", table);
         world.session('1').prompt(TASK).save();
-        lasting_claude(&world, "while [ -d $HOME ]; do sleep 0.05; done > /dev/null 2>&1 &");
+        world.lasting("claude", "while [ -d $HOME ]; do sleep 0.05; done > /dev/null 2>&1 &");
         let unhalt = resume(&world);
-        let harness = harness_pid(&world);
+        let harness = world.lasting_pid();
         wait_until(|| world.unhalt(&["resume", "--yes"]).exits(4).stderr.contains(&harness));
         drop(unhalt);
         assert_eq!(state(&world), "running");
@@ -130,4 +109,63 @@ fn another_agent_counts_only_while_it_works_and_the_caller_never() {
     world.set("CLAUDE_CODE_SESSION_ID", &caller);
     assert!(checks(&world.json(&["show", "1111"])).is_empty());
     assert_has(&world.unhalt(&["resume"]).ok(), &["# unhalt brief", "Other work"]);
+}
+
+#[test]
+fn take_over_frees_a_run_that_another_unhalt_resumed() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).limit(-60).save();
+    world.lasting("claude", "");
+    let mut first = world.start(&["resume"]);
+    world.lasting_pid();
+    wait_until(|| state(&world) == "stalled");
+    world.harness("codex");
+    world.unhalt(&["resume", &session.id(), "--take-over", "--in", "codex"]).ok();
+    assert_eq!(first.exit_code(), Some(143));
+}
+
+#[test]
+fn a_session_and_the_file_about_the_same_work_have_one_owner() {
+    for (first, second) in [("1111", "claude-state"), ("claude-state", "1111")] {
+        let world = World::new();
+        world.session('1').prompt(TASK).save();
+        let state = format!("## Original Prompt\n{TASK}\n\n## Sequence\n1. test\n\n## Progress\n");
+        world.write_old(".claude-state.md", state);
+        world.lasting("claude", "");
+        let _unhalt = world.start(&["resume", first]);
+        world.lasting_pid();
+        assert_has(
+            &world.unhalt(&["resume", second, "--yes"]).exits(4).stderr,
+            &["resumed already"],
+        );
+        assert_eq!(world.launches().len(), 1);
+    }
+}
+
+#[test]
+fn a_dev_server_does_not_own_the_session_that_a_loop_went_on_in() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    world.write_old(".claude/ralph-loop.local.md", session.ralph_loop());
+    world.lasting("claude", "while [ -d $HOME ]; do sleep 0.05; done > /dev/null 2>&1 &");
+    let unhalt = world.start(&["resume", "ralph-loop"]);
+    let harness = world.lasting_pid();
+    wait_until(|| world.unhalt(&["resume", "1111"]).exits(4).stderr.contains(&harness));
+    drop(unhalt);
+    world.write(world.home.join("stop"), "");
+    wait_until(|| world.json(&["show", "1111"])["state"] == "interrupted");
+}
+
+#[test]
+fn a_file_that_an_agent_took_up_is_that_sessions() {
+    let world = World::new();
+    world.harness("claude");
+    world.write_old("HANDOFF.md", "# Rounding\n## Next steps\n- Round the totals\n");
+    let session = world.session('1').prompt("Go on with the note.").save();
+    let _owner = session.owner("idle");
+    let mut inside = world.command("unhalt");
+    inside.args(["resume", "handoff"]).env("CLAUDE_CODE_SESSION_ID", &session.native_id);
+    assert_has(&Ran::of(&mut inside).ok(), &["Round the totals"]);
+    world.unhalt(&["resume", "handoff", "--yes"]).exits(4);
+    assert!(world.launches().is_empty());
 }

@@ -66,6 +66,13 @@ fn permissions_never_widen() {
         &["--permissions"],
     );
     assert_has(&argv(&["2222", "--headless", "--permissions", "read-only"]), &["plan"]);
+
+    // An option that sets only a part of the mode does not set the rest free.
+    assert_has(&argv(&["1111", "--in", "codex", "--", "-a", "never"]), &["workspace-write"]);
+    let agent = ["resume", "2222", "--in", "opencode", "--headless", "--", "--agent", "build"];
+    assert_has(&world.unhalt(&agent).exits(4).stderr, &["--permissions"]);
+    let both = ["resume", "1111", "--permissions", "ask", "--", "--permission-mode=auto"];
+    assert_has(&world.unhalt(&both).exits(2).stderr, &["only one"]);
 }
 
 #[test]
@@ -142,30 +149,84 @@ fn a_session_and_a_file_about_the_same_work_go_together() {
 }
 
 #[test]
-fn a_brief_stays_within_its_limit_says_so_and_holds_no_secret() {
+fn a_dry_run_promises_no_start_that_would_be_refused() {
     let world = World::new();
-    let long = format!("Start 😀 {}", "and more ".repeat(5_000));
-    let session = world.session('1').prompt(&long).prompt(&format!("\n## In this order\n{long}"));
-    let session =
-        session.bash("npm test").result("API_TOKEN=hunter2\n\x1b[31m1 failed", true, json!({}));
-    (0..300)
-        .fold(session, |session, number| session.bash(&format!("job {number} {long:.200}")))
-        .save();
-    let brief = world.unhalt(&["brief"]).ok();
-    assert!(brief.encode_utf16().count() <= 10_000);
-    assert_has(
-        &brief,
-        &[
-            "Cut to fit",
-            "verifier: npm test (failed)",
-            "> 1 failed",
-            "exit_condition: not recorded",
-            "Report what",
-        ],
-    );
-    assert!(!brief.contains("hunter2") && !brief.contains('\x1b'));
-    assert_eq!(brief.matches("\n## In this order").count(), 1);
+    world.harness("claude");
+    let session = world.session('1').prompt(TASK).limit(3_600).save();
+    let _owner = session.owner("idle");
+    let dry = |args: &[&str], status| {
+        world.unhalt(&[&["resume", "--dry-run"], args].concat()).exits(status).stdout
+    };
+    for args in [&["--yes"][..], &["--take-over"], &["--wait"]] {
+        assert!(!dry(args, 4).contains("ould start"));
+    }
+    assert_has(&dry(&["--json"], 4), &[r#""command": null"#]);
+    let cleared = dry(&["--wait", "--take-over", "--", "--api-key=ab12cd34"], 0);
+    assert_has(&cleared, &["first wait", "first end", "Would start", "--api-key=[redacted]"]);
 
-    world.write(world.home.join(".config/unhalt/templates/brief.md.hbs"), "{{id}} is {{state}}");
-    assert!(world.unhalt(&["brief"]).ok().ends_with(" is interrupted\n"));
+    world.session('2').prompt(TASK).bash("npm publish").save();
+    assert_has(&dry(&["2222"], 4), &["After a yes, would start"]);
+    assert!(world.launches().is_empty());
+}
+
+#[test]
+fn a_harness_that_cannot_start_is_named_and_leaves_the_run_free() {
+    let world = World::new();
+    world.session('1').prompt(TASK).save();
+    crate::support::files::set_mode(
+        &world.write(world.bin.join("claude"), "#!/gone/node\n"),
+        0o755,
+    );
+    let said = world.unhalt(&["resume", "--fresh"]).exits(1).stderr;
+    assert_has(&said, &["Cannot start", world.bin.join("claude").to_str().unwrap()]);
+    assert_eq!(world.json(&["show"])["verdict"], "safe");
+}
+
+#[test]
+fn a_brief_that_a_killed_unhalt_left_goes_with_a_later_launch() {
+    let world = World::new();
+    world.harness("claude");
+    world.session('1').prompt(TASK).save();
+    let briefs = world.home.join(".local/state/unhalt/briefs");
+    let (old, in_use) =
+        (world.write(briefs.join("a.md"), ""), world.write(briefs.join("b.md"), ""));
+    std::fs::File::open(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    world.unhalt(&["resume"]).ok();
+    assert!(!old.exists() && in_use.exists());
+}
+
+#[test]
+fn a_huge_transcript_suggests_a_fresh_start() {
+    use std::os::unix::fs::FileExt;
+
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    let start = world.read(session.path());
+    let session = session.limit(-60).save();
+    let end = world.read(session.path()).replace(&start, "\n");
+    let file = std::fs::File::create(session.path()).unwrap();
+    file.write_all_at(start.as_bytes(), 0).unwrap();
+    file.write_all_at(end.as_bytes(), 201 << 20).unwrap();
+    let planned = world.unhalt(&["resume", "--dry-run", "--yes"]).ok();
+    assert_has(&planned, &["huge; `--fresh`", "Would start"]);
+}
+
+#[test]
+fn a_conversation_that_the_api_refuses_goes_on_in_a_new_session_once() {
+    let world = World::new();
+    world.harness("claude");
+    let refusal = "API Error: 400 messages.1.content.0: Invalid `signature` in `thinking` block";
+    world.session('1').prompt(TASK).error(refusal).save();
+    world.unhalt(&["resume", "--wait", "--headless"]).ok();
+    let [launch] = &world.launches()[..] else { panic!("not one launch") };
+    assert_has(launch, &["argv: claude --session-id", TASK]);
+}
+
+#[test]
+fn a_session_that_a_stale_index_lacks_is_resumed_by_its_id() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    let index = session.path().with_file_name("sessions-index.json");
+    world.write(index, r#"{"version": 1, "entries": []}"#);
+    assert_eq!(world.json(&["show"])["command"]["argv"][2], session.native_id);
 }

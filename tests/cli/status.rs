@@ -90,6 +90,60 @@ fn a_dismissed_run_comes_back_when_it_changes() {
 }
 
 #[test]
+fn undo_reverts_a_dismissal() {
+    let world = World::new();
+    world.session('1').prompt(TASK).save();
+    world.unhalt(&["dismiss"]).ok();
+    assert_has(&world.unhalt(&["dismiss", "--older-than", "9d"]).ok(), &["No run"]);
+    assert_has(&world.unhalt(&["undo"]).ok(), &["Undid `dismiss`"]);
+    assert_eq!(count(&world, &[]), 1);
+    world.unhalt(&["undo"]).exits(1);
+}
+
+#[test]
+fn every_id_that_is_shown_names_its_run() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    world.session('2').prompt(TASK).save();
+    assert_has(&world.unhalt(&["show", "1111"]).ok(), &["Next: unhalt resume 11111111\n"]);
+
+    let mut twin = world.session('1');
+    twin.native_id = session.native_id.replace("-1111-4", "-1112-4");
+    twin.prompt("Other work").reply("Done.").save();
+    let shown = [
+        world.unhalt(&["show", &session.id()]).ok(),
+        world.unhalt(&["show"]).exits(4).stderr,
+        world.unhalt(&["status", "--harness", "claude-code"]).ok(),
+    ];
+    shown.iter().for_each(|text| assert_has(text, &["11111111-1111"]));
+}
+
+#[test]
+fn show_gives_the_notes_and_warns_of_a_deletion_that_is_near() {
+    let world = World::new();
+    let note =
+        "# Rounding\n## Next steps\n- Round the totals\n## What did not work\nFloats drift.\n";
+    world.write_old("HANDOFF.md", note);
+    assert_has(&world.unhalt(&["show", "handoff"]).ok(), &["Floats drift."]);
+
+    world.session('1').prompt(TASK).save();
+    assert!(!world.unhalt(&["show", "1111"]).ok().contains("may delete it"));
+    world.write(world.home.join(".claude/settings.json"), r#"{"cleanupPeriodDays": 4}"#);
+    assert_has(&world.unhalt(&["show", "1111"]).ok(), &["claude-code may delete it in 3d"]);
+}
+
+#[test]
+fn a_folder_is_the_same_under_another_spelling() {
+    let world = World::new();
+    let link = world.home.join("link");
+    std::os::unix::fs::symlink(&world.project, &link).unwrap();
+    world.session('1').prompt(TASK).save();
+    let database = crate::opencode::database(&world, "opencode.db");
+    crate::opencode::ask(&database, "ses_linked", &link);
+    assert_eq!([count(&world, &[]), count(&world, &["-C", "../link"])], [2, 2]);
+}
+
+#[test]
 fn the_cache_never_changes_the_answer() {
     let world = World::new();
     let session = world.session('1').prompt("Use ghp_a1B2c3D4e5F6g7H8i9J0a1B2c3D4e5F6g7H8").save();

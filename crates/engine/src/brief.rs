@@ -1,6 +1,7 @@
 //! The brief: a report as text for the next agent, within what a hook may hand over.
 
 use std::cell::Cell;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use handlebars::{Handlebars, Template};
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 use unhalt_core::facts::Owner;
 use unhalt_core::launch::BRIEF_TITLE;
 use unhalt_core::source::At;
-use unhalt_core::{Cause, Child, Outcome, Report, State, StepStatus, text};
+use unhalt_core::{Cause, Child, Outcome, Report, State, StepStatus, Verdict, text};
 
 use crate::examine::Examined;
 use crate::resume::obstacle;
@@ -69,6 +70,11 @@ pub fn brief(machine: &Machine, examined: &Examined, reader: Reader) -> Result<S
     }
 }
 
+/// A path is never cut, and must not start a line of its own.
+fn one_line(path: impl AsRef<Path>) -> String {
+    text::printable(&path.as_ref().to_string_lossy()).replace('\n', " ")
+}
+
 /// Cuts texts and lists to a common scale.
 struct Fitter {
     /// Characters for a long text.
@@ -115,7 +121,7 @@ impl Fitter {
             "state": child.state,
             "why": child.cause.map(Cause::phrase),
             "transcript": child.transcript,
-            "worktree": child.worktree,
+            "worktree": child.worktree.as_ref().map(one_line),
             "task": child.task.as_ref().map(|task| self.field(task)),
             "edited": self.line(&text::list(child.edited.iter().map(|path| path.to_string_lossy()), 8)),
             "last_action": child.last_action.as_ref().map(|action| self.line(action)),
@@ -145,16 +151,22 @@ impl Fitter {
             .filter(|verifier| verifier.passed != Some(true))
             .and_then(|verifier| verifier.output.as_ref());
         let revive_with = run.detail.revive_with.as_ref().filter(|_| reader == Reader::SameSession);
+        // A turn that is under way looks like a kill. The caller's own have been told apart.
+        let why =
+            if found.owner == Owner::Caller { run.summary.ending.cause } else { listing.cause };
         let mut data = json!({
             "title": BRIEF_TITLE,
             "id": listing.id,
-            "dir": text::printable(&examined.dir.to_string_lossy()),
+            "dir": one_line(&examined.dir),
             "state": listing.state,
-            "why": run.summary.ending.cause.map(Cause::phrase),
+            "has_work": report.verdict != Verdict::Nothing,
+            "successor": listing.superseded_by,
+            "is_owned": matches!(found.owner, Owner::Alive(_)) && !listing.state.is_over(),
+            "why": why.map(Cause::phrase),
             "message": report.message.as_ref().map(|message| self.line(message)),
             "updated_at": listing.updated_at.strftime("%Y-%m-%d %H:%M UTC").to_string(),
-            "file": report.file,
-            "own": found.owner == Owner::Caller,
+            "file": one_line(&report.file),
+            "own": found.owner == Owner::Caller && !listing.state.is_over(),
         "is_session": found.is_session(),
             "new_session": reader == Reader::NewSession,
             "tracked": report.tracked,
@@ -167,7 +179,7 @@ impl Fitter {
             "in_flight": self.list(&report.in_flight, |call| json!({
                 "tool": self.line(&call.tool),
                 "input": self.line(&call.input),
-                "child": call.child,
+                "child": call.child.as_ref().map(|id| self.line(id)),
                 "never_ran": call.outcome == Outcome::NeverRan,
             })),
             "edits": self.list(&report.edits, |edit| json!({"path": self.line(&edit.path), "state": edit.state})),

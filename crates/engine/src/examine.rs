@@ -25,6 +25,8 @@ pub struct Examined<'m> {
     pub dir: PathBuf,
     /// Its living processes that no owner looks after.
     pub orphans: Vec<Job>,
+    /// The sessions and state files that describe the same work.
+    pub companions: Vec<Found<'m>>,
     /// The harness of its project's newest session, if that was looked for.
     pub last_harness: Option<String>,
 }
@@ -32,6 +34,13 @@ pub struct Examined<'m> {
 /// Examines a run for resuming it as it is.
 pub fn examine<'m>(machine: &'m Machine, found: Found<'m>) -> Result<Examined<'m>> {
     examine_for(machine, found, &Options::default())
+}
+
+/// Examines a run for whoever asks for its brief. One harness's limit does not hold another's agent.
+pub fn examine_for_caller<'m>(machine: &'m Machine, found: Found<'m>) -> Result<Examined<'m>> {
+    let caller = machine.calling_harness().map(|format| format.info.name.clone());
+    let harness = caller.filter(|name| found.is_session() && *name != found.format.info.name);
+    examine_for(machine, found, &Options { harness, ..Options::default() })
 }
 
 pub fn examine_for<'m>(
@@ -46,8 +55,10 @@ pub fn examine_for<'m>(
         || {
             let site = git::Site::open(&dir);
             let run = inspect(machine, &found)?;
-            let (drift, jobs) =
-                rayon::join(|| git::drift(&run, site), || Processes::new(&machine.env).jobs(&run));
+            let (drift, jobs) = rayon::join(
+                || git::drift(&run, site),
+                || Processes::new(&machine.env).jobs(&run, &found.owner),
+            );
             Result::<_>::Ok((run, drift, jobs))
         },
         || {
@@ -57,9 +68,10 @@ pub fn examine_for<'m>(
     );
     let (mut run, drift, mut jobs) = inspected?;
     let others = || neighbours.iter().filter(|other| other.id != found.id);
-    let companions: Vec<&Found> = others()
+    let companions: Vec<Found> = others()
         .filter(|other| !other.state().is_over() && other.goes_with(&found))
         .take(COMPANIONS)
+        .cloned()
         .collect();
     for companion in &companions {
         take_in(machine, companion, &mut run.detail);
@@ -67,7 +79,10 @@ pub fn examine_for<'m>(
 
     let is_rival = |other: &&Found| {
         let same_worktree = project.worktree_of(&other.summary.dir) == Some(&project.root);
-        same_worktree && other.is_at_work() && other.owner != found.owner
+        same_worktree
+            && other.is_at_work()
+            && !other.state().is_over()
+            && other.owner != found.owner
     };
     let captures = |loop_file: &&Found| {
         loop_file.summary.captures_sessions && loop_file.summary.dir == project.cwd
@@ -85,17 +100,15 @@ pub fn examine_for<'m>(
             .find(captures)
             .map(|loop_file| loop_file.summary.path.clone()),
         lift: options.lift,
-        changes_harness: options
-            .harness
-            .as_ref()
-            .is_some_and(|name| *name != found.format.info.name),
+        changes_harness: options.leaves_harness_of(&found),
     };
     let mut report = judge::report(&found.format.info.name, &run, &facts);
     report.related = companions.iter().map(|companion| companion.id.clone()).collect();
     jobs.retain(|job| job.listed.orphan);
     let last_harness =
         others().find(|other| other.is_session()).map(|session| session.format.info.name.clone());
-    let mut examined = Examined { found, run, report, dir, orphans: jobs, last_harness };
+    let mut examined =
+        Examined { found, run, report, dir, orphans: jobs, companions, last_harness };
     if examined.report.listing.resumable || examined.report.listing.state == State::Stalled {
         examined.report.command = Plan::make(machine, &examined, options)
             .ok()
@@ -106,7 +119,7 @@ pub fn examine_for<'m>(
 
 pub fn command(argv: &[String], dir: &Path) -> Command {
     Command {
-        argv: argv.iter().map(|word| text::printable(word).into()).collect(),
+        argv: argv.iter().map(|word| text::shown(word, usize::MAX)).collect(),
         dir: text::printable(&dir.to_string_lossy()).into(),
     }
 }
@@ -123,6 +136,13 @@ pub(crate) fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
         (detail.verifier, detail.packet.verifier) = (Some(verifier), None);
     }
     detail.last_request = detail.last_request.or_else(|| marks.inherited_request(&found.id));
+    if let Some(earlier) = marks.predecessor(&found.id) {
+        let text = format!(
+            "This session took over from {earlier}. `unhalt brief {earlier}` tells what was done \
+             before it, which must not be redone either."
+        );
+        detail.notes.insert(0, Note::new("Earlier work", text));
+    }
     let mut run = Run { summary: found.summary.clone(), detail };
     if found.owner == Owner::Caller {
         caller::set_apart_live_work(machine, &mut run);

@@ -8,6 +8,7 @@ use unhalt_core::{State, Summary, Verifier};
 
 use crate::catalog::Found;
 use crate::examine::Examined;
+use crate::resume::Successor;
 use crate::store::Store;
 use crate::{Machine, Result};
 
@@ -26,13 +27,16 @@ struct Mark {
     dismissed: Option<Timestamp>,
     /// The same, for the run that took over its work.
     superseded: Option<(Timestamp, String)>,
-    /// For a state file, the session that was last started for it.
-    session: Option<String>,
-    /// For a session whose first prompt is a brief, the objective of the run that it took over.
-    objective: Option<String>,
+    /// The same, for a session that has been launched to do so and has not been seen yet.
+    handing_over: Option<(Timestamp, Successor)>,
     /// What `verify` found, with the run's `updated_at` at the time.
     verified: Option<(Timestamp, Verifier)>,
-    /// The same, for the last request.
+    /// For a state file, the session that last took it up.
+    session: Option<String>,
+    /// For a session whose first prompt is a brief, the run that it took over.
+    predecessor: Option<String>,
+    /// That run's objective and last request.
+    objective: Option<String>,
     last_request: Option<String>,
 }
 
@@ -56,27 +60,34 @@ impl Marks {
 
     /// The result that `verify` recorded for a run that has not changed since.
     pub fn verified(&self, run: &Found) -> Option<Verifier> {
-        let (then, verifier) = self.0.get(&run.id)?.verified.clone()?;
-        (then == run.summary.updated_at).then_some(verifier)
+        current(&self.0.get(&run.id)?.verified, &run.summary).cloned()
     }
 
     pub fn inherited_request(&self, id: &str) -> Option<String> {
         self.0.get(id)?.last_request.clone()
     }
 
+    pub fn predecessor(&self, id: &str) -> Option<&str> {
+        self.0.get(id)?.predecessor.as_deref()
+    }
+
     /// Brings a summary up to date with its marks, and says whether it is dismissed.
-    pub fn apply(&self, id: &str, run: &mut Summary) -> bool {
+    pub fn apply(&self, machine: &Machine, id: &str, run: &mut Summary) -> bool {
         let Some(mark) = self.0.get(id) else { return false };
-        if let Some((_, successor)) =
-            mark.superseded.as_ref().filter(|(then, _)| *then == run.updated_at)
-        {
+        let launched = || current(&mark.handing_over, run)?.find(machine);
+        if let Some(successor) = current(&mark.superseded, run).cloned().or_else(launched) {
             run.ending = State::Superseded.into();
-            run.superseded_by = Some(successor.clone());
+            run.superseded_by = Some(successor);
         }
         run.session = run.session.take().or(mark.session.clone());
         run.objective = mark.objective.clone().or(run.objective.take());
         mark.dismissed == Some(run.updated_at)
     }
+}
+
+/// What was noted of a run that has not changed since.
+fn current<'a, T>(noted: &'a Option<(Timestamp, T)>, run: &Summary) -> Option<&'a T> {
+    noted.as_ref().filter(|(then, _)| *then == run.updated_at).map(|(_, value)| value)
 }
 
 /// Hides runs until they change, or with `hidden` false shows them again.
@@ -88,22 +99,40 @@ pub fn dismiss(machine: &Machine, runs: &[Found], hidden: bool) -> Result<()> {
     })
 }
 
-/// Records that the session `successor` was started from the brief of `run`.
-pub fn hand_over(
-    machine: &Machine,
-    examined: &Examined,
-    successor: &str,
-    supersedes: bool,
-) -> Result<()> {
-    let run = &examined.found;
+/// Records the session that is about to supersede the run, or with `None` that none came.
+pub fn await_successor(machine: &Machine, run: &Found, session: Option<&Successor>) -> Result<()> {
+    Marks::update(machine, |marks| {
+        marks.of(&run.id).handing_over =
+            session.map(|session| (run.summary.updated_at, session.clone()));
+    })
+}
+
+/// Records that the session `successor` was started from the brief of a run.
+pub fn hand_over(machine: &Machine, examined: &Examined, successor: &str) -> Result<()> {
+    let Examined { found: run, companions, report, .. } = examined;
     Marks::update(machine, |marks| {
         let heir = marks.of(successor);
+        heir.predecessor = Some(run.id.clone());
         heir.objective = run.summary.objective.clone();
-        heir.last_request = examined.report.last_request.clone();
-        let mark = marks.of(&run.id);
-        mark.session = (!run.is_session()).then(|| successor.into());
-        mark.superseded = supersedes.then(|| (run.summary.updated_at, successor.into()));
+        heir.last_request = report.last_request.clone();
+        let was_awaited = marks.of(&run.id).handing_over.take().is_some();
+        for other in companions.iter().chain([run]) {
+            // A session that was begun for a state file has no other work than that file's.
+            let is_earlier_try = marks.predecessor(&other.id) == Some(&run.id);
+            let mark = marks.of(&other.id);
+            if !other.is_session() {
+                mark.session = Some(successor.into());
+            }
+            if is_earlier_try && other.state().is_resumable() || was_awaited && other.id == run.id {
+                mark.superseded = Some((other.summary.updated_at, successor.into()));
+            }
+        }
     })
+}
+
+/// Records that a session goes on with a state file, and so owns it for as long as it lives.
+pub fn take_up(machine: &Machine, file: &Found, session: String) -> Result<()> {
+    Marks::update(machine, |marks| marks.of(&file.id).session = Some(session))
 }
 
 /// Records a verifier's result for a run whose own files cannot take it.

@@ -3,7 +3,7 @@
 //! The lock settles a race and ends with its process. The record shows the owner to readers, who
 //! never touch the lock, and covers a harness that outlives unhalt.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,8 @@ use crate::{Error, Machine, Result};
 const DIR: &str = "owners";
 /// Marks a harness from its first instant, until its pid is on record.
 pub const LAUNCH_VARIABLE: &str = "UNHALT_LAUNCH";
+/// For the winner of a race to write its record, or for the last owner to let go.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 fn record_name(id: &str) -> String {
     format!("{}.json", &blake3::hash(id.as_bytes()).to_hex()[..24])
@@ -47,8 +49,9 @@ pub struct Claims {
 impl Claims {
     pub fn read(machine: &Machine) -> Self {
         let dir = Store::of_user(machine).dir().join(DIR);
-        let names = machine.source().list(&dir).iter().map(|entry| entry.name().into()).collect();
-        Self { dir, names }
+        let entries = machine.source().list(&dir);
+        let names = entries.iter().map(|entry| entry.name()).filter(|name| name.ends_with(".json"));
+        Self { names: names.map(String::from).collect(), dir }
     }
 
     pub fn owner(&self, id: &str, processes: &Processes) -> Option<Owner> {
@@ -59,66 +62,72 @@ impl Claims {
     }
 }
 
-/// This process's hold on one run.
-pub struct Claim {
+/// This process's hold on one piece of work: a run, and the others that describe it too.
+pub struct Claim<'m> {
+    machine: &'m Machine,
+    holds: Vec<Hold>,
+    /// What shows the harness.
+    harness: Sign,
+    activity: Activity,
+}
+
+struct Hold {
     /// Opened close-on-exec, so no child inherits the lock.
     _lock: File,
     record: PathBuf,
-    processes: Processes,
 }
 
-impl Claim {
-    /// `launch` is the value that the harness will get in [`LAUNCH_VARIABLE`].
-    pub fn take(machine: &Machine, id: &str, launch: &str) -> Result<Self> {
-        let record = Store::of_user(machine).open_dir(DIR)?.join(record_name(id));
+impl<'m> Claim<'m> {
+    /// `launch` is the value that the harness will get in [`LAUNCH_VARIABLE`]. The ids are taken
+    /// in order, so of two claims that overlap, one succeeds.
+    pub fn take(machine: &'m Machine, ids: BTreeSet<&String>, launch: &str) -> Result<Self> {
+        let harness = Sign::Variable { name: LAUNCH_VARIABLE.into(), value: launch.into() };
+        let mut claim = Self { machine, holds: Vec::new(), harness, activity: Activity::Busy };
+        ids.into_iter().try_for_each(|id| claim.extend_to(id))?;
+        Ok(claim)
+    }
+
+    pub fn extend_to(&mut self, id: &str) -> Result<()> {
+        let record = Store::of_user(self.machine).open_dir(DIR)?.join(record_name(id));
         let path = record.with_extension("lock");
         let lock = File::options().create(true).append(true).open(&path).at(&path)?;
-        let patience = Instant::now() + Duration::from_secs(2);
+        let deadline = Instant::now() + PATIENCE;
         loop {
             let locked = match lock.try_lock() {
                 Err(TryLockError::Error(error)) => return Err(Problem::new(&path, error).into()),
                 result => result.is_ok(),
             };
-            let processes = Processes::new(&machine.env);
-            match recorded_owner(&record, &processes) {
-                None if locked => {
-                    let claim = Self { _lock: lock, record, processes };
-                    claim.write(
-                        Sign::Variable { name: LAUNCH_VARIABLE.into(), value: launch.into() },
-                        Activity::Busy,
-                    )?;
-                    return Ok(claim);
-                }
-                // The winner of a race has yet to write its record, or the last owner to let go.
-                None if Instant::now() < patience => std::thread::sleep(Duration::from_millis(10)),
+            match recorded_owner(&record, &Processes::new(&self.machine.env)) {
+                None if locked => break,
+                None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(10)),
                 owner => return Err(taken(id, owner)),
             }
         }
+        self.write(&record)?;
+        self.holds.push(Hold { _lock: lock, record });
+        Ok(())
     }
 
-    pub fn record_harness(&self, pid: u32, activity: Activity) -> Result<()> {
-        let harness = self.processes.record(pid);
-        harness.map_or(Ok(()), |harness| {
-            self.write(Sign::Pid(RecordedPid { activity, ..harness }), activity)
-        })
+    /// From now on its variable shows nothing: what the harness starts inherits that.
+    pub fn record_harness(&mut self, pid: u32, activity: Activity) -> Result<()> {
+        let Some(harness) = Processes::new(&self.machine.env).record(pid) else { return Ok(()) };
+        (self.harness, self.activity) = (Sign::Pid(RecordedPid { activity, ..harness }), activity);
+        self.holds.iter().try_for_each(|hold| self.write(&hold.record))
     }
 
     /// Not synced: no process outlives a power cut.
-    fn write(&self, harness: Sign, activity: Activity) -> Result<()> {
-        let own = self
-            .processes
-            .record(std::process::id())
-            .map(|own| Sign::Pid(RecordedPid { activity, ..own }));
-        let signs: Vec<Sign> = [harness].into_iter().chain(own).collect();
-        let mut file =
-            tempfile::NamedTempFile::new_in(self.record.with_file_name("")).at(&self.record)?;
-        file.write_all(&serde_json::to_vec(&signs).at(&self.record)?).at(&self.record)?;
-        file.persist(&self.record).at(&self.record)?;
+    fn write(&self, record: &Path) -> Result<()> {
+        let own = Processes::new(&self.machine.env).record(std::process::id());
+        let own = own.map(|own| Sign::Pid(RecordedPid { activity: self.activity, ..own }));
+        let signs: Vec<Sign> = [self.harness.clone()].into_iter().chain(own).collect();
+        let mut file = tempfile::NamedTempFile::new_in(record.with_file_name("")).at(record)?;
+        file.write_all(&serde_json::to_vec(&signs).at(record)?).at(record)?;
+        file.persist(record).at(record)?;
         Ok(())
     }
 }
 
-impl Drop for Claim {
+impl Drop for Hold {
     fn drop(&mut self) {
         // A record that stays names only dead processes, and so claims nothing.
         let _ = fs::remove_file(&self.record);

@@ -1,12 +1,12 @@
 //! `resume --all`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
 use unhalt_core::text;
 use unhalt_engine::catalog::Found;
-use unhalt_engine::resume::batch::{self, Row};
+use unhalt_engine::resume::batch::{self, Outcome, Row};
 use unhalt_engine::resume::{Event, Options};
 use unhalt_engine::{Error, ErrorKind, Result};
 
@@ -36,41 +36,50 @@ pub fn run(app: &App, options: &Options, take_over: bool, dry_run: bool) -> Resu
         app.confirm("Resume those that need no review?")?;
     }
 
+    let short = app.short_ids(&runs);
+    let ids: HashMap<_, _> = runs.iter().map(|run| (run.id.clone(), short.of(run))).collect();
     let announced = Mutex::new(HashSet::new());
-    let tell = |id: &str, event: Event| match event {
-        Event::Notice(message) => terminal::notice(&format!("{id}: {message}")),
-        Event::Launching(_) => terminal::notice(&format!("{id}: started")),
-        Event::Waiting { until, .. } => {
-            if announced.lock().expect("no panic while it is held").insert((id.to_owned(), until)) {
-                terminal::notice(&format!("{id}: {}", waiting_until(app, until)));
+    let tell = |id: &str, event: Event| {
+        let news = match event {
+            Event::Notice(message) => message.into(),
+            Event::Launching(_) => "started".into(),
+            Event::Waiting { until, .. } => {
+                let mut announced = announced.lock().expect("no panic while it is held");
+                if !announced.insert((id.to_owned(), until)) {
+                    return;
+                }
+                waiting_until(app, until)
             }
-        }
+        };
+        terminal::notice(&format!("{}: {news}", ids[id]));
     };
     let rows = batch::resume_all(&app.machine, runs, options, take_over, &tell)?;
-    app.print(&rows, || table(app, &rows))?;
-    match rows.iter().filter(|row| !row.finished).count() {
+    app.print(&rows, || table(app, &rows, &ids))?;
+    match rows.iter().filter(|row| row.outcome != Outcome::Finished).count() {
         0 => Ok(ExitCode::SUCCESS),
         left => Err(Error::needs_person(format!("{} did not finish.", text::count(left, "run")))
             .hint("`unhalt show ID` says what each needs.")),
     }
 }
 
-fn table(app: &App, rows: &[Row]) -> String {
+fn table(app: &App, rows: &[Row], ids: &HashMap<String, String>) -> String {
     let mut table = Table::new(&["RUN", "CONTEXT", "OUTCOME"]);
+    let (mut remarks, width) = (Vec::new(), terminal::width());
     for row in rows {
-        let context = row
-            .context_tokens
-            .map_or(String::new(), |tokens| format!("{}k tokens", tokens.div_ceil(1_000)));
-        table.push(vec![
-            Cell::from(text::printable(&row.id)).whole(),
-            context.into(),
-            text::excerpt(&row.outcome, 300).into(),
-        ]);
+        let outcome = match row.outcome {
+            Outcome::Finished => "finished",
+            Outcome::NeedsUser => "needs you",
+            Outcome::Stopped => "stopped again",
+            Outcome::NotStarted => "not started",
+        };
+        let context = row.context_tokens.map(views::tokens).unwrap_or_default();
+        table.push(vec![Cell::from(ids[&row.id].as_str()).whole(), context.into(), outcome.into()]);
+        let reason = row.reason.as_ref().map(|why| terminal::wrap(why, width, "  ", "  "));
+        let log = row.log.as_ref().map(|log| format!("  log: {}", views::path(app, log)));
+        remarks.push(reason.into_iter().chain(log));
     }
-    let logs = rows.iter().map(|row| {
-        row.log.as_ref().map_or(String::new(), |log| format!("\n  log: {}", views::path(app, log)))
-    });
-    let lines =
-        table.lines(terminal::width()).into_iter().zip([String::new()].into_iter().chain(logs));
-    lines.map(|(line, log)| line + &log).collect::<Vec<_>>().join("\n")
+    let mut lines = table.lines(width).into_iter();
+    let heading = lines.next();
+    let rows = lines.zip(remarks).flat_map(|(line, remarks)| [line].into_iter().chain(remarks));
+    heading.into_iter().chain(rows).collect::<Vec<_>>().join("\n")
 }

@@ -1,7 +1,6 @@
 //! The person at the terminal, as the engine sees them.
 
 use std::cell::RefCell;
-use std::io::IsTerminal;
 
 use indicatif::ProgressBar;
 use jiff::Timestamp;
@@ -49,11 +48,9 @@ impl<'a> Person<'a> {
             terminal::notice(&format!(
                 "This harness cannot be handed the brief safely. Once it is open, type:\n\n  {line}\n"
             ));
-            // Its screen is about to cover this one.
-            if self.asks() && std::io::stdout().is_terminal() {
-                terminal::notice("Press Enter to open it.");
-                let _ = std::io::stdin().read_line(&mut String::new());
-            }
+            // Its screen is about to cover this one. Somebody has to type anyway, even with `--yes`.
+            terminal::notice("Copy that line, then press Enter to open it.");
+            let _ = std::io::stdin().read_line(&mut String::new());
         }
     }
 }

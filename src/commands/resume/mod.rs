@@ -1,21 +1,18 @@
 mod all;
 mod attendant;
+mod dry_run;
 
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use schemars::JsonSchema;
-use serde::Serialize;
-use unhalt_core::report::Command;
-use unhalt_core::{Access, Check, Lift, Verdict, text};
-use unhalt_engine::catalog::Found;
-use unhalt_engine::examine::{self, examine_for};
-use unhalt_engine::resume::{Clearing, Options, Plan, Resume, Resumed, needs_review};
+use unhalt_core::{Access, Lift, text};
+use unhalt_engine::resume::{Clearing, Options, Ran, Resume, Resumed};
 use unhalt_engine::{Error, Result};
 
 pub use self::attendant::Person;
+pub use self::dry_run::DryRun;
 use crate::app::App;
-use crate::views;
+use crate::{terminal, views};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,17 +67,6 @@ fn access() -> impl TypedValueParser<Value = Access> {
         .try_map(|word| serde_json::from_value(word.into()))
 }
 
-/// What `resume --dry-run` prints.
-#[derive(Serialize, JsonSchema)]
-pub struct DryRun {
-    id: String,
-    verdict: Verdict,
-    checks: Vec<Check>,
-    /// `null` if nothing would be started.
-    command: Option<Command>,
-    notices: Vec<String>,
-}
-
 pub fn run(app: &App, args: Args) -> Result<ExitCode> {
     args.harness.as_deref().map(|name| app.machine.format(name)).transpose()?;
     let options = Options {
@@ -104,7 +90,7 @@ pub fn run(app: &App, args: Args) -> Result<ExitCode> {
     let clearing = Clearing { wait: args.wait, take_over: args.take_over };
     let resume = Resume { machine: &app.machine, options, clearing, attendant: &Person::new(app) };
     if args.dry_run {
-        return dry_run(app, &resume, found).map(|()| ExitCode::SUCCESS);
+        return dry_run::run(app, &resume, found).map(|()| ExitCode::SUCCESS);
     }
     let id = found.id.clone();
     match resume.run(found)? {
@@ -112,54 +98,28 @@ pub fn run(app: &App, args: Args) -> Result<ExitCode> {
             app.print(&super::brief::Output { id, brief: brief.clone() }, || brief)?;
             Ok(ExitCode::SUCCESS)
         }
-        Resumed::Ran(ran) if args.headless && ran.status == 0 && ran.refused_calls() > 0 => {
-            let calls = text::count(ran.refused_calls() as usize, "call");
-            Err(Error::needs_person(format!("The run needs you: {calls} of its last turn needed an approval that nobody could give."))
-                .hint("Open the session to approve them, or go on with wider `--permissions`."))
-        }
+        Resumed::Ran(ran) if args.headless => conclude(app, &ran),
         Resumed::Ran(ran) => Ok(ran.status.into()),
     }
 }
 
-/// Ends with the status with which a real resume would have been refused.
-fn dry_run<'m>(app: &App, resume: &Resume<'_, 'm>, found: Found<'m>) -> Result<()> {
-    let examined = examine_for(resume.machine, found, &resume.options)?;
-    let report = &examined.report;
-    let review = resume.review(&examined);
-    let plan = Plan::make(resume.machine, &examined, &resume.options);
-    let shown = plan
-        .as_ref()
-        .ok()
-        .filter(|_| report.verdict != Verdict::Nothing && !resume.is_for_the_caller(&examined));
-    let output = DryRun {
-        id: report.listing.id.clone(),
-        verdict: report.verdict,
-        checks: report.checks.clone(),
-        command: shown.map(|plan| examine::command(&plan.launch.argv, &plan.dir)),
-        notices: shown
-            .iter()
-            .flat_map(|plan| &plan.notices)
-            .map(|notice| text::excerpt(notice, 500))
-            .collect(),
-    };
-    app.print(&output, || {
-        let mut lines = vec![format!("{}: {}", output.id, views::detail::verdict(output.verdict))];
-        lines.extend(output.checks.iter().map(views::detail::check));
-        lines.extend(output.notices.iter().cloned());
-        let start = |command: &Command| {
-            format!(
-                "Would start, in {}:\n  {}",
-                views::path(app, &command.dir),
-                views::command_line(&command.argv)
-            )
-        };
-        lines.extend(output.command.as_ref().map(start));
-        lines.join("\n")
-    })?;
-    let review = review.map_err(|error| Error { hint: None, ..error })?;
-    plan?.require_permissions()?;
-    if !review.is_empty() && !app.global.yes {
-        return Err(needs_review(report, &[]));
+/// Nobody has watched a headless run, so its end is put into words.
+fn conclude(app: &App, ran: &Ran) -> Result<ExitCode> {
+    if ran.status == 0 && ran.refused_calls() > 0 {
+        let message = format!(
+            "The run needs you: {} of its last turn needed an approval that nobody could give.",
+            text::count(ran.refused_calls() as usize, "call")
+        );
+        return Err(Error::needs_person(message)
+            .hint("Open the session to approve them, or go on with wider `--permissions`."));
     }
-    Ok(())
+    if let Some(after) = &ran.after {
+        let run = &after.report.listing;
+        let why = views::why(&after.found, run.state, app.machine.now());
+        terminal::notice(&format!("{}: {why}", run.id));
+        if run.resumable {
+            terminal::notice(&views::detail::next(app, after));
+        }
+    }
+    Ok(ran.status.into())
 }

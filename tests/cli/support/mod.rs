@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod session;
+pub mod terminal;
 
 use std::fs;
 use std::io::Write;

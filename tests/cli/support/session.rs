@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -157,6 +157,15 @@ impl Session<'_> {
         self
     }
 
+    /// The file of a Ralph loop that runs in this session.
+    pub fn ralph_loop(&self) -> String {
+        format!(
+            "---\nactive: true\niteration: 2\nsession_id: {}\nmax_iterations: 9\n\
+             completion_promise: null\n---\n\nFix the types.\n",
+            self.native_id
+        )
+    }
+
     /// A living process that Claude Code's files name as this session's owner.
     pub fn owner(&self, status: &str) -> Spawned {
         let owner = Spawned::of(self.world.command("sleep").arg("120"));
@@ -170,6 +179,25 @@ impl Session<'_> {
 }
 
 impl World {
+    /// An unhalt that runs beside the test.
+    pub fn start(&self, args: &[&str]) -> Spawned {
+        Spawned::of(self.command("unhalt").args(args).stdout(Stdio::null()).stderr(Stdio::piped()))
+    }
+
+    /// A harness that does `first`, and runs until the test's home has a file `stop`, or is gone.
+    pub fn lasting(&self, name: &str, first: &str) {
+        let last =
+            "echo $$ > $HOME/pid; while [ -d $HOME ] && [ ! -e $HOME/stop ]; do sleep 0.05; done";
+        self.program(name, &format!("{}\n{first}\n{last}", super::RECORD_LAUNCH));
+    }
+
+    /// Waits for that harness to have started.
+    pub fn lasting_pid(&self) -> String {
+        let pid = || std::fs::read_to_string(self.home.join("pid")).unwrap_or_default();
+        wait_until(|| pid().ends_with('\n'));
+        pid().trim().into()
+    }
+
     /// A `claude` that records its launch, and then leaves the transcript that was set aside for it.
     pub fn acting_claude(&self) {
         let act = r#"while [ "$1" != --resume ]; do shift; done

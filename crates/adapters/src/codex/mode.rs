@@ -5,12 +5,10 @@ use unhalt_core::{Access, Permissions};
 
 use super::record::Fields;
 
-/// Codex's options that choose a mode.
-pub const OPTIONS: [&str; 8] = [
+/// Codex's options that choose a sandbox. `-a` chooses none, and outranks the policy passed here.
+pub const OPTIONS: [&str; 6] = [
     "-s",
     "--sandbox",
-    "-a",
-    "--ask-for-approval",
     "--approve-for-me",
     "--full-auto",
     "--dangerously-bypass-approvals-and-sandbox",

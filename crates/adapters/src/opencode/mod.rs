@@ -60,7 +60,7 @@ impl Adapter for OpenCode {
             program: Some(PROGRAM.into()),
             session_variable: None,
             inner_variables: ["OPENCODE", MARKER].map(Into::into).into(),
-            permission_options: ["--auto", "--yolo", "--dangerously-skip-permissions", "--agent"]
+            permission_options: ["--auto", "--yolo", "--dangerously-skip-permissions"]
                 .map(Into::into)
                 .into(),
         }

@@ -27,7 +27,7 @@ pub fn last_request(brief: &str) -> Option<String> {
 }
 
 fn stated_objective(brief: &str) -> Option<String> {
-    passage(brief, "\nobjective: ", "  ")
+    passage(brief, "\nobjective: ", "  ").filter(|objective| objective != "not recorded")
 }
 
 /// The text after `opening`, with the further lines that start with `indent`.

@@ -56,7 +56,7 @@ fn living_owner(listing: &Listing, holder: &Holder) -> String {
     if listing.state == State::Stalled {
         format!(
             "It sits stalled in {process}{terminal}. Type `continue` in that session once the \
-             cause is gone, or free it with `unhalt resume --take-over`."
+             cause is gone, or resume it here with `--take-over`."
         )
     } else if holder.resumed {
         format!(
@@ -89,8 +89,8 @@ fn budget(run: &Run, facts: &Facts) -> Vec<Check> {
 fn limit(listing: &Listing, facts: &Facts) -> Option<Check> {
     let resets_at = listing.resets_at.filter(|at| *at > facts.now && !facts.changes_harness)?;
     let message = format!(
-        "The limit lifts in {}, at {}. Sit it out with `unhalt resume --wait`, or go on in \
-         another harness with `--in HARNESS`.",
+        "The limit lifts in {}, at {}. Resume it with `--wait` to sit that out, or with \
+         `--in HARNESS` to go on elsewhere now.",
         span(facts.now, resets_at),
         resets_at.strftime("%Y-%m-%d %H:%M UTC")
     );
@@ -119,7 +119,7 @@ fn surroundings(listing: &Listing, facts: &Facts) -> Vec<Check> {
     let mut checks = Vec::new();
     if facts.dir_missing {
         let message = format!(
-            "Its folder {} is gone. Bring it back, or resume elsewhere with `unhalt resume -C DIR`.",
+            "Its folder {} is gone. Bring it back, or resume it elsewhere with `-C DIR`.",
             listing.dir
         );
         checks.push(Check::new(Code::DirMissing, message));
@@ -134,8 +134,10 @@ fn surroundings(listing: &Listing, facts: &Facts) -> Vec<Check> {
     });
     let orphans = list(orphans, 5);
     if !orphans.is_empty() {
-        let message =
-            format!("Still running without it: {orphans}. `unhalt reap` ends what it left behind.");
+        let message = format!(
+            "Still running without it: {orphans}. `unhalt reap {}` ends what it left behind.",
+            listing.id
+        );
         checks.push(Check::new(Code::OrphanProcess, message));
     }
     if !facts.other_agents.is_empty() {
@@ -170,12 +172,16 @@ fn checkout(run: &Run, facts: &Facts) -> Vec<Check> {
         match &child.repo {
             Some(repo) => {
                 let branch = recorded.and_then(|recorded| recorded.branch.as_deref());
-                checks.extend(worktree(&format!("In {path}, the worktree of sub-agent {id}: "), branch, repo));
+                let place = format!("In {path}, the worktree of sub-agent {id}: ");
+                checks.extend(worktree(&place, branch, repo));
             }
-            None if recorded.is_some_and(|recorded| !recorded.edited.is_empty()) => checks.push(Check::new(
-                Code::EditsMissing,
-                format!("The worktree {path} of sub-agent {id} is gone. Look for its work on its branch, else redo it."),
-            )),
+            None if recorded.is_some_and(|recorded| !recorded.edited.is_empty()) => {
+                let message = format!(
+                    "The worktree {path} of sub-agent {id} is gone. Look for its work on its \
+                     branch, else redo it."
+                );
+                checks.push(Check::new(Code::EditsMissing, message));
+            }
             None => {}
         }
     }
@@ -187,15 +193,20 @@ fn worktree(place: &str, branch: Option<&str>, repo: &RepoFacts) -> Vec<Check> {
         repo.operations.iter().map(|operation| (Code::GitOperation, operation.clone()));
     let switched = branch.filter(|branch| repo.branch.as_deref() != Some(branch)).map(|branch| {
         let now = repo.branch.as_ref().map_or("a detached HEAD".into(), |name| format!("`{name}`"));
-        let message =
-            format!("It worked on the branch `{branch}`, but {now} is checked out. Switch back, or go on here on purpose.");
+        let message = format!(
+            "It worked on the branch `{branch}`, but {now} is checked out. Switch back, or go on \
+             here on purpose."
+        );
         (Code::BranchChanged, message)
     });
     let moved = repo.moved.as_ref().map(|moved| {
         let from = moved.from.as_ref().map_or(String::new(), |commit| format!(" from {commit}"));
         let to = repo.head.as_deref().unwrap_or("no commit");
         let subject = moved.subject.as_ref().map_or(String::new(), |text| format!(" (\"{}\")", excerpt(text, 60)));
-        (Code::HeadMoved, format!("HEAD has moved{from} to {to}{subject} since it stopped. Read `git log` for what is new."))
+        let message = format!(
+            "HEAD has moved{from} to {to}{subject} since it stopped. Read `git log` for what is new."
+        );
+        (Code::HeadMoved, message)
     });
     let found = operations.chain(switched).chain(moved);
     found.map(|(code, message)| Check::new(code, format!("{place}{message}"))).collect()
@@ -220,7 +231,10 @@ fn edits(facts: &Facts) -> Vec<Check> {
         Check::new(Code::EditsMissing, message)
     });
     let changed = files(EditState::Changed).map(|files| {
-        let message = format!("Someone has changed {files} since it stopped. Read what is there now before editing further.");
+        let message = format!(
+            "Someone has changed {files} since it stopped. Read what is there now before \
+             editing further."
+        );
         Check::new(Code::EditedSince, message)
     });
     missing.into_iter().chain(changed).collect()

@@ -1,16 +1,10 @@
 //! From what the user typed, or did not type, to one run.
 
-use std::collections::HashMap;
-
 use unhalt_core::facts::Owner;
 use unhalt_core::{State, Want, text};
 
 use super::{Catalog, Found, Query};
 use crate::{Error, ErrorKind, Machine, Project, Result};
-
-const SHORT_ID_CHARS: usize = 8;
-/// An id up to this long is shown whole.
-const WHOLE_ID_CHARS: usize = 16;
 
 pub enum Choice<'m> {
     One(Box<Found<'m>>),
@@ -107,14 +101,14 @@ impl<'m> Catalog<'m> {
     fn default_choice(&self, machine: &Machine) -> Result<Choice<'m>> {
         let now = machine.now();
         let rules: [&dyn Fn(&Found) -> bool; 4] = [
-            &|run| run.owner == Owner::Caller,
+            &|run| run.owner == Owner::Caller && !run.state().is_over(),
             &|run| run.is_break(now),
             &|run| run.state().is_resumable() && !run.dismissed,
             &|run| matches!(run.state(), State::Running | State::Stalled),
         ];
         let choice = rules.iter().find_map(|rule| {
             let fitting: Vec<&Found> = self.runs.iter().filter(|run| rule(run)).collect();
-            Choice::among(without_companions(&fitting).into_iter().cloned().collect())
+            Choice::among(without_companions(&fitting).cloned().collect())
         });
         choice.ok_or_else(|| self.nothing_to_resume())
     }
@@ -130,27 +124,9 @@ impl<'m> Catalog<'m> {
     }
 }
 
-/// For each run's id, the shortest start of its native id that none of the others shares.
-pub fn short_ids<'a>(runs: &'a [Found]) -> HashMap<&'a str, &'a str> {
-    let mut sorted: Vec<(&str, &str)> =
-        runs.iter().map(|run| (&*run.summary.native_id, &*run.id)).collect();
-    sorted.sort_unstable();
-    let short = |(index, &(native, id)): (usize, &(&'a str, &'a str))| {
-        let neighbours =
-            [index.wrapping_sub(1), index + 1].into_iter().filter_map(|index| sorted.get(index));
-        let shared =
-            |other: &str| native.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
-        let least = if native.len() <= WHOLE_ID_CHARS { native.len() } else { SHORT_ID_CHARS };
-        let length = neighbours.map(|(other, _)| shared(other) + 1).fold(least, usize::max);
-        (id, &native[..native.ceil_char_boundary(length)])
-    };
-    sorted.iter().enumerate().map(short).collect()
-}
-
 /// Leaves out each state file whose work a session among these describes too.
-pub fn without_companions<'a, 'm>(runs: &[&'a Found<'m>]) -> Vec<&'a Found<'m>> {
-    runs.iter()
-        .copied()
-        .filter(|run| run.is_session() || !runs.iter().any(|session| session.goes_with(run)))
-        .collect()
+pub fn without_companions<'a, 'm>(runs: &[&'a Found<'m>]) -> impl Iterator<Item = &'a Found<'m>> {
+    let stands_alone =
+        |run: &&Found| run.is_session() || !runs.iter().any(|session| session.goes_with(run));
+    runs.iter().copied().filter(stands_alone)
 }

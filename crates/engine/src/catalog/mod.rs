@@ -3,6 +3,7 @@
 mod cache;
 mod lookup;
 mod scan;
+mod short_ids;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -15,7 +16,8 @@ use unhalt_core::{
     Activity, Cause, Kind, Listing, Problem, Scope, Sign, State, Summary, Want, judge, text,
 };
 
-pub use lookup::{Choice, find, short_ids, without_companions};
+pub use lookup::{Choice, find, without_companions};
+pub use short_ids::ShortIds;
 
 use self::scan::{Scanned, scan};
 use crate::machine::Format;
@@ -142,7 +144,7 @@ impl<'m> Catalog<'m> {
             runs.into_iter().map(|run| (run, false)).chain(kept.into_iter().map(|run| (run, true)));
         let found = runs.map(|((format, mut summary), kept)| {
             let id = run_id(&format.info.name, &summary.native_id);
-            let dismissed = marks.apply(&id, &mut summary);
+            let dismissed = marks.apply(machine, &id, &mut summary);
             let calling =
                 format.info.session_variable.as_ref().and_then(|name| machine.env.variable(name));
             let owner = match processes.owner(&summary.owner, &summary.dir) {
@@ -158,7 +160,17 @@ impl<'m> Catalog<'m> {
                     Owner::Alive(Holder::default())
                 }
                 proven @ (Owner::Alive(_) | Owner::Caller) => proven,
-                unproven => claims.owner(&id, &processes).unwrap_or(unproven),
+                unproven => match claims.owner(&id, &processes) {
+                    // A launch also claims the sessions whose work it takes over.
+                    Some(Owner::Caller)
+                        if format.info.kind == Kind::Harness
+                            && machine.calling_session().is_some() =>
+                    {
+                        let activity = Activity::Idle;
+                        Owner::Alive(Holder { activity, resumed: true, ..Holder::default() })
+                    }
+                    claimed => claimed.unwrap_or(unproven),
+                },
             };
             Found { id, format, summary, owner, dismissed, kept }
         });
@@ -179,6 +191,12 @@ impl<'m> Catalog<'m> {
         problems.dedup();
         Self { runs, problems }
     }
+}
+
+/// One harness's sessions in a project, as its own files have them.
+pub(crate) fn unmarked(machine: &Machine, project: &Project, harness: &str) -> Vec<Summary> {
+    let scanned = scan(machine, &project.scope(Want::All), |format| format.info.name == harness);
+    scanned.runs.into_iter().map(|(_, summary)| summary).collect()
 }
 
 /// All sessions, and the state files of every folder in which one has worked.

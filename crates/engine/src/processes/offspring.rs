@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use unhalt_core::facts::Process as Listed;
+use unhalt_core::facts::{Holder, Owner, Process as Listed};
 use unhalt_core::sign::RecordedPid;
 use unhalt_core::{Background, Run, Sign, Summary};
 
@@ -21,24 +21,37 @@ pub struct Job {
 
 impl Processes {
     /// The run's unfinished background commands, living or not, then its other living processes.
-    pub fn jobs(&self, run: &Run) -> Vec<Job> {
-        let mut jobs = self.jobs_without_ports(run);
+    pub fn jobs(&self, run: &Run, owner: &Owner) -> Vec<Job> {
+        let mut jobs = self.jobs_without_ports(run, owner);
         add_ports(&mut jobs);
         jobs
     }
 
-    fn jobs_without_ports(&self, run: &Run) -> Vec<Job> {
-        let owner =
-            run.summary.owner.iter().find_map(|sign| match self.probe(sign, &run.summary.dir) {
-                Sighting::Found(pid, _) => Some(pid.and_then(|pid| self.view.table.process(pid))),
-                _ => None,
-            });
-        // Beside a living owner, only what is older than that owner was left behind.
-        let is_orphan = |top: &Process| match &owner {
-            Some(owner) => owner.as_ref().is_some_and(|owner| {
-                (top.started_at, top.start_ticks) < (owner.started_at, owner.start_ticks)
-            }),
-            None => true,
+    /// The process that may still be looking after a run's commands. `Some(None)` if there may be
+    /// one that cannot be named.
+    fn keeper(&self, run: &Summary, owner: &Owner) -> Option<Option<u32>> {
+        let seen = run.owner.iter().find_map(|sign| match (sign, self.probe(sign, &run.dir)) {
+            (_, Sighting::Found(pid, _)) => Some(pid),
+            // It is recorded for another process table, such as a container's.
+            (Sign::Pid(_), Sighting::Untold) => Some(None),
+            _ => None,
+        });
+        match owner {
+            Owner::Alive(Holder { pid, .. }) => Some(pid.or(seen.flatten())),
+            Owner::Perhaps(pid) => seen.or(Some(Some(*pid))),
+            Owner::Caller => Some(seen.flatten()),
+            Owner::Gone | Owner::Untold => seen,
+        }
+    }
+
+    fn jobs_without_ports(&self, run: &Run, owner: &Owner) -> Vec<Job> {
+        let keeper = self.keeper(&run.summary, owner);
+        let keeper = keeper.map(|pid| self.view.table.process(pid?));
+        // Beside an owner that may live, only what is older than that owner was left behind.
+        let is_orphan = |top: &Process| {
+            keeper
+                .as_ref()
+                .is_none_or(|keeper| keeper.as_ref().is_some_and(|it| age(top) < age(it)))
         };
         let mut groups = self.groups(run);
         let mut jobs = Vec::new();
@@ -67,8 +80,9 @@ impl Processes {
     }
 
     /// What a summary alone shows of a run's orphans.
-    pub fn orphan_pids(&self, summary: &Summary) -> Vec<u32> {
-        let jobs = self.jobs_without_ports(&Run { summary: summary.clone(), ..Run::default() });
+    pub fn orphan_pids(&self, summary: &Summary, owner: &Owner) -> Vec<u32> {
+        let run = Run { summary: summary.clone(), ..Run::default() };
+        let jobs = self.jobs_without_ports(&run, owner);
         jobs.iter().filter_map(|job| job.listed.pid).collect()
     }
 
@@ -87,7 +101,7 @@ impl Processes {
             return Vec::new();
         }
         let mut by_age = self.view.table.all();
-        by_age.sort_by_key(|process| (process.started_at, process.start_ticks, process.pid));
+        by_age.sort_by_key(|process| (age(process), process.pid));
         // Each member's pid, with the process group of the top of its tree.
         let mut tops: BTreeMap<u32, u32> = BTreeMap::new();
         let mut groups: BTreeMap<u32, Vec<Process>> = BTreeMap::new();
@@ -127,6 +141,11 @@ impl Processes {
         let stubborn = self.end(members, Signal::Terminate, GRACE);
         self.end(stubborn, Signal::Kill, GRACE).iter().map(|process| process.pid).collect()
     }
+}
+
+/// Oldest first.
+fn age(process: &Process) -> impl Ord + use<> {
+    (process.started_at, process.start_ticks)
 }
 
 /// Whether the process is the command's wrapper or one of its parts. This only labels a process

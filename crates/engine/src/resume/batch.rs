@@ -5,23 +5,36 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unhalt_core::{Cause, Check, Report, State};
+use unhalt_core::{Cause, Check, Report, State, text};
 
-use super::{Attendant, Clearing, Event, Options, Ran, Resume, Resumed, signals};
+use super::{Attendant, Clearing, Event, Options, Ran, Resume, Resumed, launch, signals};
 use crate::catalog::{Catalog, Found, Query};
+use crate::examine::inspect;
 use crate::store::Store;
-use crate::{Machine, Project, Result};
+use crate::{Error, Machine, Project, Result};
 
 const LOGS_DIR: &str = "logs";
 const LOG_RETENTION: jiff::SignedDuration = jiff::SignedDuration::from_hours(30 * 24);
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The work reached its end, with no call refused.
+    Finished,
+    /// Its calls were refused for want of an approval.
+    NeedsUser,
+    /// It was started, and stopped before its end.
+    Stopped,
+    NotStarted,
+}
 
 /// What became of one run.
 #[derive(Serialize, JsonSchema)]
 pub struct Row {
     pub id: String,
-    /// The work reached its end, with no call refused.
-    pub finished: bool,
-    pub outcome: String,
+    pub outcome: Outcome,
+    /// Why it did not finish.
+    pub reason: Option<String>,
     /// The size of the conversation that was loaded again.
     pub context_tokens: Option<u64>,
     /// The harness's output; `null` if it was not started.
@@ -47,7 +60,7 @@ pub fn resume_all<'m>(
     tell: &(dyn Fn(&str, Event) + Sync),
 ) -> Result<Vec<Row>> {
     let logs = Store::of_user(machine).open_dir(LOGS_DIR)?;
-    remove_old_logs(machine, &logs);
+    launch::remove_older(machine, &logs, LOG_RETENTION);
     let mut queues: BTreeMap<PathBuf, Vec<Found>> = BTreeMap::new();
     for run in runs {
         queues.entry(Project::around(&run.summary.dir).root).or_default().push(run);
@@ -59,12 +72,7 @@ pub fn resume_all<'m>(
             run.id.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
         );
         let attendant = Unattended { id: run.id.clone(), log: logs.join(name), tell };
-        let context_tokens = run
-            .format
-            .adapter
-            .inspect(&machine.context(), &run.summary)
-            .ok()
-            .and_then(|detail| detail.context_tokens);
+        let context_tokens = inspect(machine, &run).ok().and_then(|run| run.detail.context_tokens);
         let options = Options { headless: true, ..options.clone() };
         let resume = Resume {
             machine,
@@ -72,29 +80,23 @@ pub fn resume_all<'m>(
             clearing: Clearing { wait: true, take_over },
             attendant: &attendant,
         };
-        let (finished, outcome) = match (!signals::stop_requested()).then(|| resume.run(run)) {
-            Some(Ok(Resumed::Ran(ran))) => outcome(&ran),
-            Some(Ok(Resumed::Brief(_))) => (false, "left: it is the calling session".into()),
-            Some(Err(error)) => (
-                false,
-                format!(
-                    "left: {}",
-                    error.hint.as_deref().and_then(|hint| hint.lines().next()).map_or(
-                        error.message.clone(),
-                        |reason| format!("{} {reason}", error.message)
-                    )
-                ),
-            ),
-            None => (false, "left: interrupted".into()),
+        let result = match signals::stop_requested() {
+            true => Err(Error::needs_person("The command was interrupted.")),
+            false => resume.run(run),
         };
         let log = attendant.log.exists().then(|| attendant.log.display().to_string());
-        Row {
-            id: attendant.id,
-            finished,
-            outcome,
-            context_tokens: context_tokens.filter(|_| log.is_some()),
-            log,
-        }
+        let unfinished = if log.is_some() { Outcome::Stopped } else { Outcome::NotStarted };
+        let (outcome, reason) = match result {
+            Ok(Resumed::Ran(ran)) => outcome(&ran),
+            Ok(Resumed::Brief(_)) => (unfinished, Some("It is the calling session.".into())),
+            Err(Error { message, hint, .. }) => {
+                let why = hint.iter().flat_map(|hint| hint.lines()).next().unwrap_or_default();
+                let reason = format!("{} {why}", message.replace(&attendant.id, "It"));
+                (unfinished, Some(text::excerpt(&reason, 1_000)))
+            }
+        };
+        let context_tokens = context_tokens.filter(|_| log.is_some());
+        Row { id: attendant.id, outcome, reason, context_tokens, log }
     };
     Ok(std::thread::scope(|scope| {
         let workers: Vec<_> = queues
@@ -108,33 +110,18 @@ pub fn resume_all<'m>(
     }))
 }
 
-fn outcome(ran: &Ran) -> (bool, String) {
-    let listing = ran.after.as_ref().map(|after| &after.report.listing);
-    match (ran.refused_calls(), listing.map(|run| (run.state, run.cause))) {
-        (refused @ 1.., _) => (
-            false,
-            format!("needs you: {} refused", unhalt_core::text::count(refused as usize, "call")),
-        ),
-        (_, Some((State::Finished, _))) => (true, "finished".into()),
-        (_, Some((state, cause))) => (
-            false,
-            cause.map_or(state.to_string(), |cause| format!("stopped again: {}", cause.phrase())),
-        ),
-        (_, None) => (false, format!("the harness ended with status {}", ran.status)),
-    }
-}
-
-fn remove_old_logs(machine: &Machine, dir: &Path) {
-    let source = machine.source();
-    for entry in source.list(dir) {
-        if source
-            .stat(&entry.path)
-            .is_some_and(|log| jiff::Timestamp::now().duration_since(log.modified) > LOG_RETENTION)
-        {
-            // One that stays is tried again next time.
-            let _ = std::fs::remove_file(entry.path);
+fn outcome(ran: &Ran) -> (Outcome, Option<String>) {
+    let reason = match (ran.after.as_ref().map(|after| &after.report.listing), ran.refused_calls())
+    {
+        (_, refused @ 1..) => {
+            let calls = text::count(refused as usize, "call");
+            return (Outcome::NeedsUser, Some(format!("{calls} needed an approval.")));
         }
-    }
+        (Some(run), _) if run.state == State::Finished => return (Outcome::Finished, None),
+        (Some(run), _) => format!("Now: {}.", run.cause.map_or(run.state.word(), Cause::phrase)),
+        (None, _) => format!("The harness ended with status {}, and did nothing.", ran.status),
+    };
+    (Outcome::Stopped, Some(reason))
 }
 
 /// Nobody is there to review a run, so one that needs it is left.

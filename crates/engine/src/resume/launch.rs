@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use jiff::{SignedDuration, Timestamp};
 use unhalt_core::source::At;
 use unhalt_core::{Activity, Delivery};
 
@@ -19,9 +20,11 @@ use crate::examine::Examined;
 use crate::ownership::{Claim, LAUNCH_VARIABLE};
 use crate::platform::processes::{Signal, exit_code, signal};
 use crate::store::Store;
-use crate::{Error, Machine, Project, Result};
+use crate::{Error, Machine, Project, Result, marks};
 
 const POLL: Duration = Duration::from_millis(25);
+/// A brief is read within minutes, so an older one was left by an unhalt that was killed.
+const BRIEF_RETENTION: SignedDuration = SignedDuration::from_hours(24);
 
 pub struct Launched {
     pub status: u8,
@@ -46,7 +49,7 @@ pub fn launch(
     machine: &Machine,
     examined: &Examined,
     plan: &Plan,
-    claim: &Claim,
+    claim: &mut Claim,
     supersedes: bool,
     attendant: &dyn Attendant,
 ) -> Result<Launched> {
@@ -68,6 +71,7 @@ pub fn launch(
         let file = File::options().create(true).append(true).open(log).at(log)?;
         command.stdin(Stdio::null()).stderr(file.try_clone().at(log)?).stdout(file);
     }
+    remove_older(machine, plan.request.brief_file.with_file_name(""), BRIEF_RETENTION);
     let files = plan.launch.files.iter().map(|(path, text)| private_file(machine, path, text));
     let _files = files.collect::<Result<Vec<_>>>()?;
     let _brief_file = match &plan.launch.brief {
@@ -81,10 +85,17 @@ pub fn launch(
         Delivery::None => None,
     };
 
-    let mut successor = Successor::expected(machine, examined, plan, supersedes);
     attendant.tell(Event::Launching(plan));
+    let expected = Successor::expected(machine, plan, &examined.report, &brief);
+    let is_awaited = supersedes && expected.is_some();
+    if is_awaited {
+        marks::await_successor(machine, &examined.found, expected.as_ref())?;
+    }
     let shield = SignalShield::raise();
-    let mut child = command.spawn().at(&program)?;
+    let mut child = command.spawn().map_err(|error| {
+        Error::failed(format!("Cannot start {}: {error}.", program.display()))
+            .hint("See whether it starts by itself: a script's interpreter may be missing.")
+    })?;
     let activity = if plan.request.headless { Activity::Busy } else { Activity::Unknown };
     // From here on the harness runs, so a failure to record something must not abandon it.
     let warn = |result: Result<()>| {
@@ -95,9 +106,33 @@ pub fn launch(
         // A harness that ends without reading says why by itself.
         std::thread::spawn(move || stdin.write_all(brief.as_bytes()));
     }
-    let status = wait(&mut child, &shield, || warn(successor.look())).at(&program)?;
-    warn(successor.look());
-    Ok(Launched { status, successor: successor.id })
+    let mut successor = None;
+    let mut look = || {
+        if successor.is_none()
+            && let Some(id) = expected.as_ref().and_then(|expected| expected.find(machine))
+        {
+            warn(claim.extend_to(&id));
+            warn(marks::hand_over(machine, examined, &id));
+            successor = Some(id);
+        }
+    };
+    let status = wait(&mut child, &shield, &mut look).at(&program)?;
+    look();
+    if is_awaited && successor.is_none() {
+        warn(marks::await_successor(machine, &examined.found, None));
+    }
+    Ok(Launched { status, successor })
+}
+
+/// Removes a folder's old files. One that stays is tried again next time.
+pub fn remove_older(machine: &Machine, dir: impl AsRef<Path>, age: SignedDuration) {
+    let source = machine.source();
+    for entry in source.list(dir.as_ref()) {
+        let modified = source.stat(&entry.path).map(|file| file.modified);
+        if modified.is_some_and(|at| Timestamp::now().duration_since(at) > age) {
+            let _ = std::fs::remove_file(entry.path);
+        }
+    }
 }
 
 pub fn apply_edits(machine: &Machine, examined: &Examined, plan: &Plan) -> Result<()> {

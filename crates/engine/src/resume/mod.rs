@@ -12,9 +12,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use unhalt_core::facts::Owner;
-use unhalt_core::{Check, Code, Delivery, Report, State, Verdict};
+use unhalt_core::summary::run_id;
+use unhalt_core::{Cause, Check, Code, Delivery, Report, State, Verdict};
 
 pub use plan::{Options, Plan, obstacle};
+pub use successor::Successor;
 
 use self::waiting::Tries;
 use crate::brief::{Reader, brief};
@@ -23,7 +25,7 @@ use crate::examine::{Examined, examine_for};
 use crate::ownership::Claim;
 use crate::processes::Processes;
 use crate::processes::offspring::Job;
-use crate::{Error, ErrorKind, Machine, Project, Result};
+use crate::{Error, ErrorKind, Machine, Project, Result, marks};
 
 /// Which obstacles the user has asked to have cleared.
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,7 +70,7 @@ pub enum Resumed<'m> {
 pub struct Ran<'m> {
     /// The harness's exit status.
     pub status: u8,
-    /// The run in which the work went on, as it is now.
+    /// The run in which the work went on, as it is now; `None` if the harness left no trace in it.
     pub after: Option<Examined<'m>>,
 }
 
@@ -170,16 +172,16 @@ impl<'m> Resume<'_, 'm> {
         self.confirm(&examined, &mut accepted)?;
         launch::program(machine, &early)?;
 
-        if self.clearing.wait && !self.changes_harness(&examined) {
-            tries.sit_out(machine, &examined.report.listing, attendant)?;
+        if self.clearing.wait {
+            examined = self.wait(examined, tries, &mut accepted)?;
         }
         if self.clearing.take_over {
-            take_over::free(machine, &self.look_again(&examined.found)?.found, attendant)?;
+            let Found { summary, id, .. } = &examined.found;
+            take_over::free(machine, &find(machine, &summary.dir, id)?, attendant)?;
         }
         let launch_id = &early.request.new_session_id;
-        let claim = Claim::take(machine, &examined.found.id, launch_id)?;
-        let _session_claim =
-            early.through.as_ref().map(|id| Claim::take(machine, id, launch_id)).transpose()?;
+        let same_work = examined.companions.iter().chain([&examined.found]).map(|run| &run.id);
+        let mut claim = Claim::take(machine, same_work.chain(&early.through).collect(), launch_id)?;
 
         // The harness may have gone on by itself meanwhile, or the checkout have moved.
         let examined = self.look_again(&examined.found)?;
@@ -191,23 +193,49 @@ impl<'m> Resume<'_, 'm> {
         let supersedes = examined.found.is_session()
             || examined.found.summary.is_read_only
             || self.options.harness.is_some();
-        let launched = launch::launch(machine, &examined, &plan, &claim, supersedes, attendant)?;
+        let launched =
+            launch::launch(machine, &examined, &plan, &mut claim, supersedes, attendant)?;
         drop(claim);
 
         tries.record(&examined);
         let id = launched.successor.or(plan.through).unwrap_or(examined.found.id.clone());
-        let after = find(machine, &examined.dir, &id).and_then(|found| {
-            examine_for(
-                machine,
-                found,
-                &Options { fresh: false, harness: None, ..self.options.clone() },
-            )
-        });
-        Ok(Ran { status: launched.status, after: after.ok() })
+        let has_changed = |found: &Found| {
+            found.id != examined.found.id
+                || found.summary.updated_at != examined.found.summary.updated_at
+        };
+        let options = Options { fresh: false, harness: None, ..self.options.clone() };
+        let after = find(machine, &examined.dir, &id).ok().filter(has_changed);
+        let after = after.and_then(|found| examine_for(machine, found, &options).ok());
+        Ok(Ran { status: launched.status, after })
     }
 
-    fn changes_harness(&self, examined: &Examined) -> bool {
-        self.options.harness.as_ref().is_some_and(|name| *name != examined.found.format.info.name)
+    /// Sits out a limit, and the next one if the run has gone on by itself and met that.
+    fn wait(
+        &self,
+        mut before: Examined<'m>,
+        tries: &Tries,
+        accepted: &mut Vec<Code>,
+    ) -> Result<Examined<'m>> {
+        let is_limited = |run: &Examined| run.report.listing.cause.is_some_and(Cause::is_limit);
+        while is_limited(&before) {
+            if !self.options.leaves_harness_of(&before.found) {
+                tries.sit_out(self.machine, &before.report.listing, self.attendant)?;
+            }
+            let now = self.look_again(&before.found)?;
+            if now.found.summary.updated_at == before.found.summary.updated_at {
+                return Ok(now);
+            }
+            self.review(&now)?;
+            if !is_limited(&now) {
+                let Report { listing, .. } = &now.report;
+                let why = listing.cause.map_or("work left", Cause::phrase);
+                return Err(Error::needs_person(format!("{} has gone on meanwhile.", listing.id))
+                    .hint(format!("No limit holds it now ({why}), so it is left to you.")));
+            }
+            accepted.clear();
+            before = now;
+        }
+        Ok(before)
     }
 
     fn look_again(&self, found: &Found) -> Result<Examined<'m>> {
@@ -233,15 +261,15 @@ impl<'m> Resume<'_, 'm> {
             return brief(self.machine, examined, Reader::SameSession).map(Resumed::Brief);
         }
         self.confirm(examined, &mut Vec::new())?;
+        let Self { machine, attendant, .. } = *self;
         let options = Options { fresh: true, ..self.options.clone() };
-        let plan = Plan::make_as(
-            self.machine,
-            examined,
-            &options,
-            self.machine.calling_session().unwrap_or_default().into(),
-        )?;
-        launch::keep_uncommitted_work(self.machine, examined, self.attendant)?;
-        launch::apply_edits(self.machine, examined, &plan)?;
+        let session = machine.calling_session();
+        let plan = Plan::make_as(machine, examined, &options, session.unwrap_or_default().into())?;
+        launch::keep_uncommitted_work(machine, examined, attendant)?;
+        launch::apply_edits(machine, examined, &plan)?;
+        if let Some((harness, session)) = machine.calling_harness().zip(session) {
+            marks::take_up(machine, &examined.found, run_id(&harness.info.name, session))?;
+        }
         brief(self.machine, examined, Reader::NewSession).map(Resumed::Brief)
     }
 }

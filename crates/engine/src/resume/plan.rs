@@ -7,9 +7,9 @@ use unhalt_core::{
     Access, Cause, Delivery, Edit, Kind, Launch, Lift, Permissions, Request, Run, Via,
 };
 
-use crate::catalog;
+use crate::catalog::{self, Found};
 use crate::config::Config;
-use crate::examine::Examined;
+use crate::examine::{Examined, inspect};
 use crate::machine::Format;
 use crate::store::Store;
 use crate::{Error, ErrorKind, Machine, Project, Result};
@@ -30,6 +30,13 @@ pub struct Options {
     pub lift: Lift,
     /// Where to go on if the run's own folder is gone.
     pub elsewhere: Option<PathBuf>,
+}
+
+impl Options {
+    /// The work is to go on in another harness, where a limit of this one does not hold.
+    pub fn leaves_harness_of(&self, run: &Found) -> bool {
+        self.harness.as_ref().is_some_and(|name| *name != run.format.info.name)
+    }
 }
 
 pub struct Plan<'m> {
@@ -86,55 +93,26 @@ impl<'m> Plan<'m> {
         };
         if found.is_session() {
             let obstacle = obstacle(run);
-            plan.notices.extend(obstacle.filter(|_| !starts_anew).map(|why| {
-                format!("Starting a new session, since the old one cannot go on: {why}")
-            }));
+            plan.notices.extend(obstacle.filter(|_| !starts_anew).map(starting_anew));
             if starts_anew || obstacle.is_some() {
-                return plan.start(
-                    machine,
-                    chosen.unwrap_or(&found.format.info.name),
-                    examined,
-                    options,
-                );
+                let harness = chosen.unwrap_or(&found.format.info.name);
+                return plan.start(machine, harness, examined, options);
             }
-            if machine
-                .source()
-                .stat(&run.summary.path)
-                .is_some_and(|file| file.len > HUGE_TRANSCRIPT_BYTES)
-                && run.summary.path.extension().is_some_and(|kind| kind == "jsonl")
+            let path = &run.summary.path;
+            let size = machine.source().stat(path).map_or(0, |file| file.len);
+            if size > HUGE_TRANSCRIPT_BYTES && path.extension().is_some_and(|kind| kind == "jsonl")
             {
                 plan.notices
                     .push("Its transcript is huge; `--fresh` needs far less memory.".into());
             }
-            plan.permit(found.format, found.format, run, options);
+            plan.permit(found.format, found.format, run, options)?;
         }
 
         let resumption = found.format.adapter.resume(&machine.context(), run, &plan.request)?;
         plan.edits = resumption.edits;
         match resumption.via {
             Via::Command(launch) if chosen.is_none() => Ok(Self { launch, ..plan }),
-            Via::Session(id) if !starts_anew => {
-                let session = catalog::find(machine, &Project::around(&plan.dir), Some(&id))
-                    .and_then(catalog::Choice::only);
-                let Some(session) = session.ok().filter(|session| !session.kept) else {
-                    let options = Options { fresh: true, ..options.clone() };
-                    let mut plan =
-                        Self::make_as(machine, examined, &options, plan.request.new_session_id)?;
-                    plan.notices.push(format!(
-                        "Starting a new session, since {id} is not on this machine."
-                    ));
-                    return Ok(plan);
-                };
-                let detail =
-                    session.format.adapter.inspect(&machine.context(), &session.summary)?;
-                let run = Run { summary: session.summary, detail };
-                plan.permit(session.format, session.format, &run, options);
-                match session.format.adapter.resume(&machine.context(), &run, &plan.request)?.via {
-                    Via::Command(launch) => Ok(Self { launch, through: Some(id), ..plan }),
-                    _ => Err(Error::failed(format!("Its session {id} cannot go on."))
-                        .hint("Start a new one with `--fresh`.")),
-                }
-            }
+            Via::Session(id) if !starts_anew => plan.go_through(machine, id, examined, options),
             Via::NewSessionIn(harness) => {
                 plan.start(machine, chosen.unwrap_or(&harness), examined, options)
             }
@@ -148,6 +126,43 @@ impl<'m> Plan<'m> {
         }
     }
 
+    /// A state file goes on in the session that it names, if that one can.
+    fn go_through(
+        mut self,
+        machine: &'m Machine,
+        id: String,
+        examined: &Examined<'m>,
+        options: &Options,
+    ) -> Result<Self> {
+        let anew = |why: &str| {
+            let options = Options { fresh: true, ..options.clone() };
+            let launch = self.request.new_session_id.clone();
+            let mut plan = Self::make_as(machine, examined, &options, launch)?;
+            plan.notices.push(starting_anew(why));
+            Ok(plan)
+        };
+        let session = catalog::find(machine, &Project::around(&self.dir), Some(&id));
+        let Ok(session) = session.and_then(catalog::Choice::only) else {
+            return anew(&format!("{id} is not on this machine."));
+        };
+        let refusal = |why: String| {
+            Error::needs_person(format!("Its session {id} {why}."))
+                .hint("Start a new one for it with `--fresh`.")
+        };
+        if let Some(successor) = &session.summary.superseded_by {
+            return Err(refusal(format!("has gone on in {successor}")));
+        }
+        let run = inspect(machine, &session)?;
+        if let Some(why) = obstacle(&run) {
+            return anew(why);
+        }
+        self.permit(session.format, session.format, &run, options)?;
+        match session.format.adapter.resume(&machine.context(), &run, &self.request)?.via {
+            Via::Command(launch) => Ok(Self { launch, through: Some(id), ..self }),
+            _ => Err(refusal("cannot go on".into())),
+        }
+    }
+
     fn start(
         mut self,
         machine: &'m Machine,
@@ -156,7 +171,7 @@ impl<'m> Plan<'m> {
         options: &Options,
     ) -> Result<Self> {
         let format = machine.format(harness)?;
-        self.permit(format, examined.found.format, &examined.run, options);
+        self.permit(format, examined.found.format, &examined.run, options)?;
         let launch = format.adapter.start(&machine.context(), &self.request)?.ok_or_else(|| {
             let harnesses = machine.formats.iter().filter(|format| format.info.program.is_some());
             let names: Vec<&str> = harnesses.map(|format| &*format.info.name).collect();
@@ -168,16 +183,23 @@ impl<'m> Plan<'m> {
 
     /// Permissions never widen: the recorded mode holds unless the user names another, and a
     /// bypass is passed only on request.
-    fn permit(&mut self, harness: &Format, recorder: &Format, run: &Run, options: &Options) {
-        let names_mode = |word: &String| {
-            harness
-                .info
-                .permission_options
-                .iter()
-                .any(|option| word.split('=').next() == Some(option))
-        };
-        if options.extra_args.iter().any(names_mode) {
-            return;
+    fn permit(
+        &mut self,
+        harness: &Format,
+        recorder: &Format,
+        run: &Run,
+        options: &Options,
+    ) -> Result<()> {
+        let mut names = options.extra_args.iter().filter_map(|word| word.split('=').next());
+        let own_option =
+            names.find(|name| harness.info.permission_options.iter().any(|option| option == name));
+        match (own_option, options.access) {
+            (Some(option), Some(_)) => {
+                let message = format!("`--permissions` and `{option}` both set the mode.");
+                return Err(Error::new(ErrorKind::Usage, message).hint("Give only one of them."));
+            }
+            (Some(_), None) => return Ok(()),
+            (None, _) => {}
         }
         // Anyone may have written a state file, so it has no say.
         let recorded =
@@ -185,7 +207,9 @@ impl<'m> Plan<'m> {
         self.request.permissions = match (options.access, recorded) {
             (Some(access), _) => Some(Permissions { access, native: None }),
             (None, Some(Permissions { access: Access::Bypass, .. })) => {
-                self.notices.push("It ran with its permission checks off. It goes on with `edit`, unless you pass `--permissions bypass`.".into());
+                let notice = "It ran with its permission checks off. It goes on with `edit`, \
+                              unless you pass `--permissions bypass`.";
+                self.notices.push(notice.into());
                 Some(Permissions { access: Access::Edit, native: None })
             }
             (None, Some(mode)) => Some(Permissions {
@@ -195,6 +219,7 @@ impl<'m> Plan<'m> {
             (None, None) => None,
         };
         self.lacks_permissions = self.request.permissions.is_none();
+        Ok(())
     }
 
     /// A brief that has to be typed needs a terminal. Without one, such a harness may even take its
@@ -218,6 +243,10 @@ impl<'m> Plan<'m> {
         }
         Ok(())
     }
+}
+
+fn starting_anew(why: &str) -> String {
+    format!("Starting a new session, since the old one cannot go on: {why}")
 }
 
 /// Why a run's own session cannot go on.

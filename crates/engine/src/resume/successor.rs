@@ -1,63 +1,66 @@
-//! Watches for the session that a launch starts. The old run is superseded only once that exists,
-//! so a harness that fails to start hides no work.
+//! Knows the session that a launch starts. The old run is superseded only once that exists, so a
+//! harness that fails to start hides no work.
 
-use std::collections::HashSet;
+use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use unhalt_core::summary::run_id;
+use unhalt_core::{Report, Summary, text};
 
 use super::Plan;
-use crate::catalog::{Catalog, Found, Query};
-use crate::examine::Examined;
-use crate::{Machine, Project, Result, marks};
+use crate::project::real;
+use crate::{Machine, Project, catalog};
 
-pub struct Successor<'a> {
-    machine: &'a Machine,
-    run: &'a Examined<'a>,
-    plan: &'a Plan<'a>,
-    supersedes: bool,
-    earlier: HashSet<String>,
-    pub id: Option<String>,
+const OPENING_CHARS: usize = 100;
+
+/// What tells the new session from one that the user starts meanwhile. It is on record from before
+/// the launch, so the hand-over holds even if unhalt is killed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Successor {
+    harness: String,
+    dir: PathBuf,
+    /// The launch's id. It names the brief's file, and the session too where the harness allows.
+    launch: String,
+    /// Otherwise its objective starts in one of these ways, as it comes from the brief.
+    openings: Vec<String>,
+    /// The sessions that fitted before the launch.
+    earlier: Vec<String>,
 }
 
-impl<'a> Successor<'a> {
-    pub fn expected(
-        machine: &'a Machine,
-        run: &'a Examined<'a>,
-        plan: &'a Plan<'a>,
-        supersedes: bool,
-    ) -> Self {
-        let mut successor =
-            Self { machine, run, plan, supersedes, earlier: HashSet::new(), id: None };
-        successor.earlier = successor.sessions().into_iter().collect();
-        successor
-    }
-
-    fn sessions(&self) -> Vec<String> {
-        let Some(format) = self.plan.new_session_in else { return Vec::new() };
-        let project = Project::around(&self.plan.dir);
-        let query = Query { harness: Some(&format.info.name), ..Query::default() };
-        let named = self
-            .plan
-            .launch
-            .names_session
-            .then(|| run_id(&format.info.name, &self.plan.request.new_session_id));
-        let sessions = Catalog::list(self.machine, &project, &query).runs.into_iter();
-        let fits = |run: &Found| {
-            named.as_ref().map_or_else(
-                || crate::project::real(&run.summary.dir) == project.cwd,
-                |id| *id == run.id,
-            )
+impl Successor {
+    /// `None` if the plan starts no new session.
+    pub fn expected(machine: &Machine, plan: &Plan, report: &Report, brief: &str) -> Option<Self> {
+        let objectives = report.packet.objective.as_deref().into_iter().chain([brief]);
+        let mut successor = Self {
+            harness: plan.new_session_in?.info.name.clone(),
+            dir: real(&plan.dir),
+            launch: plan.request.new_session_id.clone(),
+            openings: objectives.filter(|_| !plan.launch.names_session).map(opening).collect(),
+            earlier: Vec::new(),
         };
-        sessions.filter(fits).map(|run| run.id).collect()
+        successor.earlier = successor.fitting(machine);
+        Some(successor)
     }
 
-    pub fn look(&mut self) -> Result<()> {
-        if self.id.is_none() {
-            self.id = self.sessions().into_iter().rfind(|id| !self.earlier.contains(id));
-            if let Some(id) = &self.id {
-                marks::hand_over(self.machine, self.run, id, self.supersedes)?;
-            }
-        }
-        Ok(())
+    /// Its id, once it has left a trace.
+    pub fn find(&self, machine: &Machine) -> Option<String> {
+        self.fitting(machine).into_iter().find(|id| !self.earlier.contains(id))
     }
+
+    fn fitting(&self, machine: &Machine) -> Vec<String> {
+        let sessions = catalog::unmarked(machine, &Project::around(&self.dir), &self.harness);
+        let fitting = sessions.iter().filter(|session| self.fits(session));
+        fitting.map(|session| run_id(&self.harness, &session.native_id)).collect()
+    }
+
+    fn fits(&self, session: &Summary) -> bool {
+        let objective = session.objective.as_deref().unwrap_or_default();
+        session.native_id == self.launch
+            || objective.contains(&self.launch)
+            || self.openings.contains(&opening(objective)) && real(&session.dir) == self.dir
+    }
+}
+
+fn opening(objective: &str) -> String {
+    text::clip(&text::one_line(objective), OPENING_CHARS).into()
 }

@@ -1,12 +1,13 @@
 //! Frees a run that sits stalled in another terminal. Nothing else ever ends an owner.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use unhalt_core::facts::{Holder, Owner};
 use unhalt_core::{State, Want};
 
 use super::{Attendant, Event};
 use crate::catalog::{Catalog, Found, Query};
+use crate::ownership::Claims;
 use crate::platform::processes::Signal;
 use crate::processes::Processes;
 use crate::{Error, Machine, Project, Result};
@@ -40,8 +41,15 @@ pub fn free(machine: &Machine, run: &Found, attendant: &dyn Attendant) -> Result
     }
 
     attendant.tell(Event::Notice(&format!("Ending its stalled owner, process {}.", owner.pid)));
-    match processes.end(vec![owner], Signal::Terminate, PATIENCE).first() {
-        Some(survivor) => Err(refusal(format!("Process {} did not end when asked.", survivor.pid))),
-        None => Ok(()),
+    if let Some(survivor) = processes.end(vec![owner], Signal::Terminate, PATIENCE).first() {
+        return Err(refusal(format!("Process {} did not end when asked.", survivor.pid)));
     }
+    // The unhalt that started that owner lets go of the run only once it has seen it end.
+    let deadline = Instant::now() + PATIENCE;
+    while Claims::read(machine).owner(&run.id, &Processes::new(&machine.env)).is_some()
+        && Instant::now() < deadline
+    {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(())
 }

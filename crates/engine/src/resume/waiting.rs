@@ -10,8 +10,10 @@ use crate::examine::Examined;
 use crate::{Error, Machine, Result};
 
 const MAX_TRIES: u32 = 5;
-/// A limit can still hold at the very time that it named.
-const MARGIN: SignedDuration = SignedDuration::from_secs(5);
+/// A limit can still hold at the time that it named, so a wait lasts a hundredth longer, within
+/// these bounds. A minute later, "resets 10am" would be read as tomorrow's.
+const MARGINS: (SignedDuration, SignedDuration) =
+    (SignedDuration::from_secs(5), SignedDuration::from_secs(30));
 
 #[derive(Default)]
 pub struct Tries {
@@ -76,7 +78,10 @@ fn lifts_at(run: &Listing, tries: u32) -> Option<Timestamp> {
         _ => return None,
     };
     match run.resets_at {
-        Some(named) => named.checked_add(MARGIN).ok(),
+        Some(named) => {
+            let margin = run.updated_at.duration_until(named) / 100;
+            named.checked_add(margin.clamp(MARGINS.0, MARGINS.1)).ok()
+        }
         None => run.updated_at.checked_add(first_guess * (1 << tries)).ok(),
     }
 }
@@ -90,8 +95,10 @@ mod tests {
         let second = |run: &Listing, tries| lifts_at(run, tries).map(Timestamp::as_second);
         let mut run = Listing { cause: Some(Cause::RateLimit), ..Listing::default() };
         assert_eq!([second(&run, 0), second(&run, 3)], [Some(60), Some(480)]);
-        run.resets_at = Timestamp::from_second(1_000).ok();
-        assert_eq!(second(&run, 3), Some(1_005));
+        for (named, margin) in [(10, 5), (1_000, 10), (18_000, 30)] {
+            run.resets_at = Timestamp::from_second(named).ok();
+            assert_eq!(second(&run, 3), Some(named + margin));
+        }
         run.cause = Some(Cause::Auth);
         assert_eq!(second(&run, 0), None);
     }
