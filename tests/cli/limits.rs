@@ -102,7 +102,8 @@ fn all_takes_what_a_limit_cut_off_and_leaves_what_needs_a_person() {
 
 #[test]
 fn a_run_that_went_on_during_the_wait_is_not_launched() {
-    let endings: [(fn(Session) -> Session, _); 3] = [
+    type Ending = fn(Session) -> Session;
+    let endings: [(Ending, _); 3] = [
         (|session| session.reply("Done."), 3),
         (|session| session.escape(), 4),
         (|session| session.error("Credit balance is too low"), 4),
