@@ -204,7 +204,13 @@ impl<'m> Resume<'_, 'm> {
                 || found.summary.updated_at != examined.found.summary.updated_at
         };
         let options = Options { fresh: false, harness: None, ..self.options.clone() };
-        let after = find(machine, &examined.dir, &id).ok().filter(has_changed);
+        // Whoever sat at the harness's screen has seen how it ended.
+        let after = self
+            .options
+            .headless
+            .then(|| find(machine, &examined.dir, &id).ok())
+            .flatten()
+            .filter(has_changed);
         let after = after.and_then(|found| examine_for(machine, found, &options).ok());
         Ok(Ran { status: launched.status, after })
     }

@@ -1,28 +1,27 @@
 //! The brief: a report as text for the next agent, within what a hook may hand over.
 
+mod template;
+
 use std::cell::Cell;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use handlebars::{Handlebars, Template};
 use serde_json::{Value, json};
 use unhalt_core::facts::Owner;
 use unhalt_core::launch::BRIEF_TITLE;
 use unhalt_core::source::At;
 use unhalt_core::{Cause, Child, Outcome, Report, State, StepStatus, Verdict, text};
 
+use self::template::{BUILT_IN, Template};
 use crate::examine::Examined;
 use crate::resume::obstacle;
 use crate::{Machine, Result};
 
 pub const LIMIT: usize = 10_000;
-static TEMPLATE: LazyLock<Template> = LazyLock::new(|| {
-    Template::compile(include_str!("../templates/brief.md.hbs")).expect("a valid template")
-});
 
 /// Compiles the template on another core while the run is looked for, which takes as long.
 pub fn prepare() {
-    std::thread::spawn(|| LazyLock::force(&TEMPLATE));
+    std::thread::spawn(|| LazyLock::force(&BUILT_IN));
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,20 +43,15 @@ impl Reader {
 
 pub fn brief(machine: &Machine, examined: &Examined, reader: Reader) -> Result<String> {
     let own = machine.dirs.config.join("templates/brief.md.hbs");
-
-    let mut templates = Handlebars::new();
-    templates.register_escape_fn(handlebars::no_escape);
-    if machine.source().exists(&own) {
-        templates.register_template_string("brief", machine.source().text(&own)?).at(&own)?;
-    } else {
-        templates.register_template("brief", TEMPLATE.clone());
-    }
+    let text = machine.source().exists(&own).then(|| machine.source().text(&own)).transpose()?;
+    let users_own = text.map(|text| Template::compile(&text).at(&own)).transpose()?;
+    let template = users_own.as_ref().unwrap_or_else(|| &BUILT_IN);
 
     // Everything gives way together, so that no one long text or list crowds out the rest.
     let mut room = 8_000;
     loop {
-        let brief = templates
-            .render("brief", &Fitter { room, cut: Cell::new(false) }.data(examined, reader))
+        let brief = template
+            .render(Fitter { room, cut: Cell::new(false) }.data(examined, reader))
             .at(&own)?;
         // JavaScript counts UTF-16 units, of which there are never fewer than characters.
         if brief.encode_utf16().count() <= LIMIT {
