@@ -70,7 +70,7 @@ pub enum Resumed<'m> {
 pub struct Ran<'m> {
     /// The harness's exit status.
     pub status: u8,
-    /// The run in which the work went on, as it is now; `None` if the harness left no trace in it.
+    /// After a headless launch, the run in which the work went on, if the harness left a trace.
     pub after: Option<Examined<'m>>,
 }
 
