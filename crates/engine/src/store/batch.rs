@@ -65,22 +65,22 @@ impl Batch {
 
     pub fn commit(mut self) -> Result<()> {
         self.flush()?;
-        let mut changed = BTreeSet::new();
         // Removals come first: a file may stand where a folder has to be, or the other way round.
-        for path in &self.removals {
-            attempt(path, || fs::remove_file(path))?;
-            changed.extend(path.parent().map(Path::to_owned));
-        }
+        platform::at_once(&self.removals, |path| attempt(path, || fs::remove_file(path)))?;
+        let mut changed: BTreeSet<PathBuf> =
+            self.removals.iter().filter_map(|path| Some(path.parent()?.to_owned())).collect();
         for folder in &self.new_folders {
             changed.extend(make_folders(folder)?);
         }
-        for (temporary, path) in self.renames {
-            changed.extend(make_folders(path.parent().unwrap_or(&path))?);
+        for (_, path) in &self.renames {
+            changed.extend(make_folders(path.parent().unwrap_or(path))?);
             if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-                attempt(&path, || remove_empty_tree(&path))?;
+                attempt(path, || remove_empty_tree(path))?;
             }
-            attempt(&path, || temporary.persist(&path).map_err(|failure| failure.error))?;
         }
+        platform::at_once(self.renames, |(temporary, path)| {
+            attempt(&path, || temporary.persist(&path).map_err(|failure| failure.error))
+        })?;
         let Some(first) = changed.first() else { return Ok(()) };
         let folders = changed.iter().map(PathBuf::as_path).filter(|folder| folder.is_dir());
         attempt(first, || platform::sync_folders(&folders.collect::<Vec<_>>()))

@@ -50,7 +50,7 @@ impl Store {
     }
 
     pub(super) fn is_document(&self, path: &Path) -> bool {
-        path.parent() == Some(&real(&self.dir)) && path.extension().is_some_and(|end| end == "json")
+        path.extension().is_some_and(|end| end == "json") && path.parent() == Some(&real(&self.dir))
     }
 
     /// Many commands share a document, so only the keys that this step changed go back.
