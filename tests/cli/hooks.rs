@@ -122,6 +122,14 @@ fn a_resumed_session_learns_what_stopped_it() {
 }
 
 #[test]
+fn a_cut_off_call_that_names_unhalt_is_in_the_brief() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).bash("unhalt snapshot && npm publish").save();
+    let brief = start(&world, &session.native_id, "resume");
+    assert_has(&brief, &["## Checks", "npm publish"]);
+}
+
+#[test]
 fn a_launched_session_is_briefed_only_after_a_compaction() {
     let mut world = World::new();
     world.set("UNHALT_LAUNCH", "some-launch");

@@ -3,17 +3,19 @@
 //! Work that is under way has no ending yet, which the files show as a kill. It was really cut off
 //! only if it went quiet before the session's present process started.
 
-use unhalt_core::{Cause, Ending, Run, State};
+use unhalt_core::{Call, Cause, Ending, Run, State};
 
 use crate::Machine;
 use crate::processes::Processes;
 
 /// Takes out of the run whatever only seems cut off because it is still going on.
 pub fn set_apart_live_work(machine: &Machine, Run { summary, detail }: &mut Run) {
-    // The call that is asking has no result yet.
-    detail
-        .in_flight
-        .retain(|call| !call.tool.contains("unhalt") && !call.input.contains("unhalt "));
+    // The call that is asking has no result yet. When a hook asks, there is no such call.
+    if !machine.in_hook {
+        let names_unhalt =
+            |call: &Call| call.tool.contains("unhalt") || call.input.contains("unhalt ");
+        detail.in_flight.retain(|call| !names_unhalt(call));
+    }
 
     let Some(started) = Processes::new(&machine.env).own_start(&summary.owner) else { return };
     for child in &mut detail.children {
