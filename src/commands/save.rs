@@ -20,7 +20,7 @@ Example:
   unhalt save --objective 'Move the tax rates into a table' --verifier 'make check' \\
               --next-safe-step 'Load rates.csv in tax.py'")]
 pub struct Args {
-    /// What the run is trying to finish
+    /// The goal of the work
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     objective: Option<String>,
     /// BRANCH @ COMMIT [default: from git]
@@ -44,7 +44,7 @@ pub struct Args {
     /// What is still unproven
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     open_risks: Option<String>,
-    /// One action that is safe from this packet alone
+    /// The first thing to do, for a reader who knows nothing else
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     next_safe_step: Option<String>,
     /// When to stop or to ask a person

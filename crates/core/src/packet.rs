@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Packet {
-    /// What the run is trying to finish.
+    /// The goal of the work.
     pub objective: Option<String>,
     /// `BRANCH @ COMMIT`, perhaps with a remark after a comma.
     pub repo_ref: Option<String>,
@@ -23,7 +23,7 @@ pub struct Packet {
     pub verifier: Option<String>,
     /// What is still unproven.
     pub open_risks: Option<String>,
-    /// One action that is safe from this packet alone.
+    /// The first thing to do, for a reader who knows nothing else.
     pub next_safe_step: Option<String>,
     /// When to stop or to ask a person.
     pub exit_condition: Option<String>,

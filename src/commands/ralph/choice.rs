@@ -74,7 +74,7 @@ fn prefer(runs: &mut Vec<Found>, wanted: impl Fn(&Found) -> bool) {
 pub fn over(machine: &Machine, state: &Loop, ended: State) -> Error {
     let id = &state.place.id;
     let again = format!(
-        "To run the task again, start a new loop: `/ralph {:?} --completion {:?}`.",
+        "A fresh loop can take the same task: `/ralph {:?} --completion {:?}`.",
         text::excerpt(&state.task, 200),
         text::excerpt(&state.criteria.join("; "), 200)
     );
