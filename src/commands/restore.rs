@@ -32,8 +32,11 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if plan.changes.is_empty() {
         let left_out = views::files::left_out(&plan.snapshot);
         let output = Output { restored: plan, replaced: None };
-        return app
-            .print(&output, || format!("The files are as in snapshot {id} already.{left_out}"));
+        return app.print(&output, || {
+            format!(
+                "The files are as in snapshot {id} already. `unhalt snapshots` lists all.{left_out}"
+            )
+        });
     }
     if app.global.json {
         terminal::notice(&preview(app, &plan));

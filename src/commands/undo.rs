@@ -15,9 +15,14 @@ pub fn run(app: &App, Args {}: Args) -> Result<()> {
     let undone: Output = store::undo(&app.machine, app.project())?;
     app.print(&undone, || {
         let what = format!("`{}` of {} ago", undone.label, span(undone.at, app.machine.now()));
+        let kept = undone.replaced.as_ref().map(|kept| format!("\nWhat was there is in {kept}."));
         match &undone.changes[..] {
             [] => format!("Undid {what}. Its files were as before already."),
-            changes => format!("Undid {what}:{}", views::files::changes(changes)),
+            changes => format!(
+                "Undid {what}:{}{}",
+                views::files::changes(changes),
+                kept.unwrap_or_default()
+            ),
         }
     })
 }

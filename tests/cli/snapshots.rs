@@ -345,3 +345,109 @@ fn a_newer_store_is_refused_and_left_alone() {
     }
     assert_eq!(tree(&world.home, &[]), before);
 }
+
+#[test]
+fn many_files_are_replaced_created_and_deleted_together() {
+    let world = World::new();
+    let name = |number: usize| format!("{}/{number}", number % 7);
+    (0..100).for_each(|number| drop(world.write(name(number), "old")));
+    world.git(&["add", "-A"]);
+    world.git(&["commit", "-qm", "More"]);
+    let clean = work(&world);
+    (0..50).for_each(|number| fs::remove_file(world.project.join(name(number))).unwrap());
+    (50..200).for_each(|number| drop(world.write(name(number), number.to_string())));
+    let busy = work(&world);
+    world.unhalt(&["snapshot"]).ok();
+    throw_away(&world);
+    world.unhalt(&["restore", "--yes"]).ok();
+    assert_eq!(work(&world), busy);
+    world.unhalt(&["undo"]).ok();
+    assert_eq!(work(&world), clean);
+}
+
+#[test]
+fn undoing_the_restore_of_an_expired_snapshot_loses_nothing() {
+    let mut world = World::new();
+    world.write("a", "the only copy");
+    world.unhalt(&["snapshot"]).ok();
+    world.write("a", "later");
+    world.set("UNHALT_NOW", "2027-03-01T00:00:00Z");
+    world.unhalt(&["restore", "--yes"]).ok();
+    assert_eq!(ids(&world, &[]), [2]);
+    assert_has(&world.unhalt(&["undo"]).ok(), &["What was there is in snapshot 3"]);
+    assert_eq!(world.read("a"), "later");
+    world.unhalt(&["restore", "--yes"]).ok();
+    assert_eq!(world.read("a"), "the only copy");
+}
+
+#[test]
+fn snapshots_that_cannot_be_listed_keep_their_content() {
+    let world = World::new();
+    world.write("a", "kept");
+    world.unhalt(&["snapshot"]).ok();
+    throw_away(&world);
+    let [folder, aside] = [".git/unhalt/snapshots", ".git/aside"].map(|at| world.project.join(at));
+    fs::rename(&folder, &aside).unwrap();
+    world.write(&folder, "");
+    assert_has(&world.unhalt(&["save", "--objective", "Prune"]).exits(1).stderr, &["snapshots"]);
+    fs::remove_file(&folder).unwrap();
+    fs::rename(aside, folder).unwrap();
+    world.unhalt(&["restore", "--yes"]).ok();
+    assert_eq!(world.read("a"), "kept");
+}
+
+#[test]
+fn an_unreadable_staged_version_costs_nothing_else() {
+    let world = World::new();
+    world.write("a", "staged");
+    world.git(&["add", "a"]);
+    let id = world.git(&["rev-parse", ":a"]);
+    fs::remove_file(world.project.join(".git/objects").join(&id[..2]).join(&id[2..])).unwrap();
+    let snapshot = kept(&world);
+    assert_eq!(snapshot["files"], json!(["a"]));
+    assert_eq!(snapshot["left_out"][0]["why"], "its staged version is unreadable");
+}
+
+#[test]
+fn an_unreadable_repository_is_named_as_that() {
+    let world = World::new();
+    world.write(".git/config", "[core]\nrepositoryformatversion = 9\n");
+    assert_has(&world.unhalt(&["snapshot"]).ok(), &["Nothing could be kept", "git cannot read"]);
+}
+
+#[test]
+fn of_a_repository_of_dotfiles_only_tracked_files_are_kept() {
+    let world = World::without_git();
+    world.git(&["-C", "..", "init", "-q"]);
+    world.git(&["add", "../.gitconfig"]);
+    world.write("../.ssh/key", "private");
+    let snapshot = kept(&world);
+    assert_eq!(snapshot["files"], json!([".gitconfig"]));
+    assert_eq!(snapshot["left_out"][0]["path"], "untracked files");
+}
+
+#[test]
+fn a_folder_that_a_removed_worktree_left_is_not_restored_into() {
+    let world = World::new();
+    world.git(&["worktree", "add", "-q", "../other"]);
+    world.write("../other/a", "kept");
+    world.unhalt(&["-C", "../other", "snapshot"]).ok();
+    world.git(&["worktree", "remove", "--force", "../other"]);
+    world.write("../other/build.log", "");
+    world.unhalt(&["restore", "1", "--yes"]).ok();
+    assert_eq!(world.read("a"), "kept");
+}
+
+#[test]
+fn a_submodule_that_is_no_longer_checked_out_stays_one() {
+    let world = World::new();
+    world.add_submodule("lib");
+    world.write("lib/README.md", "patched");
+    world.git(&["-C", "lib", "add", "-A"]);
+    world.unhalt(&["snapshot"]).ok();
+    fs::remove_dir_all(world.project.join("lib")).unwrap();
+    let index = world.git(&["ls-files", "--stage"]);
+    world.unhalt(&["restore", "--yes"]).ok();
+    assert_eq!(world.read("lib/README.md"), "patched");
+    assert_eq!(world.git(&["ls-files", "--stage"]), index);
+}

@@ -107,10 +107,10 @@ pub fn keep(machine: &Machine, found: Found) -> Result<Kept> {
     let project = Project::around(&found.summary.dir);
     let store = Store::of(machine, &project);
     let id = found.id.clone();
-    // The copy is for the time when its owner is gone.
-    let examined = examine(machine, Found { owner: Owner::Gone, ..found })?;
     let snapshot = store.snapshot(&project.root, &format!("kept with {id}"));
     let number = snapshot.as_ref().ok().and_then(|taken| Some(taken.as_ref()?.id));
+    // The copy is for the time when its owner is gone.
+    let examined = examine(machine, Found { owner: Owner::Gone, ..found })?;
 
     let has_work = examined.report.listing.resumable;
     let mut entry = None;

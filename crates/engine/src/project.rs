@@ -20,7 +20,7 @@ impl Project {
     /// A folder that is gone belongs to the repository above it, if there is one.
     pub fn around(dir: &Path) -> Self {
         let cwd = real(dir);
-        let top = cwd.ancestors().find(|folder| folder.join(".git").exists());
+        let top = top_above(&cwd);
         // Listing every project would spend most of its time opening repositories like this one.
         if let Some(root) =
             top.filter(|top| top.join(".git/HEAD").exists() && !top.join(".git/worktrees").exists())
@@ -67,4 +67,16 @@ impl Project {
 /// The path with its links resolved; the path itself if nothing is there.
 pub fn real(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// The path with the links of its existing part resolved.
+pub(crate) fn real_part(path: &Path) -> PathBuf {
+    let existing = path.ancestors().find(|part| part.exists()).unwrap_or(path);
+    let rest = path.strip_prefix(existing).unwrap_or(Path::new(""));
+    real(existing).components().chain(rest.components()).collect()
+}
+
+/// The top of the worktree around a real path, which need not exist.
+pub(crate) fn top_above(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
 }

@@ -13,7 +13,8 @@ use unhalt_core::FileEdit;
 use unhalt_core::facts::EditState;
 use unhalt_core::text::normalize;
 
-use super::{Visited, head};
+use super::head;
+use super::survey::Visited;
 use crate::disk::stat_of;
 use crate::platform;
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use unhalt_core::Checkout;
 use unhalt_core::facts::HeadMove;
 
-use super::Survey;
+use super::survey::Survey;
 use super::worktree::{Worktree, short};
 
 /// How far back history is searched.

@@ -9,6 +9,7 @@ use unhalt_core::source::At;
 
 use super::command::{cannot_run, git, printed};
 use super::status::Entry;
+use crate::project::top_above;
 use crate::{Error, Result, platform};
 
 /// The indexes of a worktree and of the repositories within it. Paths are absolute.
@@ -37,9 +38,11 @@ impl Indexes {
             Some(entries) => entries,
             unread => unread.insert(list(&index.repo, &top)?),
         };
-        Ok(entries
-            .get(inner)
-            .map_or(Slot::Empty, |entry| entry.map_or(Slot::Untouchable, Slot::File)))
+        // Staging a file below a submodule that is not checked out would unstage the submodule.
+        if inner.ancestors().any(|part| entries.get(part) == Some(&None)) {
+            return Ok(Slot::Untouchable);
+        }
+        Ok(entries.get(inner).copied().flatten().map_or(Slot::Empty, Slot::File))
     }
 
     pub fn len_of(&mut self, path: &Path, entry: Entry) -> Result<u64> {
@@ -79,8 +82,7 @@ impl Indexes {
     /// The index for a path, its worktree's top, and the path within that.
     fn around<'a>(&mut self, path: &'a Path) -> Result<(&mut Index, PathBuf, &'a Path)> {
         let outside = || Error::failed(format!("{} lies in no repository.", path.display()));
-        let mut folders = path.ancestors().skip(1);
-        let top = folders.find(|folder| folder.join(".git").exists()).ok_or_else(outside)?;
+        let top = path.parent().and_then(top_above).ok_or_else(outside)?;
         if !self.0.contains_key(top) {
             let repo = Repository::open(top).at(top)?;
             self.0.insert(top.to_owned(), Index { repo, entries: None, updates: Vec::new() });

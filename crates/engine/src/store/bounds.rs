@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::Store;
-use crate::project::real;
+use crate::project::real_part;
 use crate::{Error, Result};
 
 /// More links than this in one path are a loop.
@@ -45,9 +45,7 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
     let mut resolved = PathBuf::new();
     follow(&mut resolved, &std::path::absolute(path).ok()?, &mut 0)?;
     // The system knows how the existing part is really spelt.
-    let existing = resolved.ancestors().find(|part| part.exists())?;
-    let rest = resolved.strip_prefix(existing).ok()?;
-    Some(real(existing).components().chain(rest.components()).collect())
+    Some(real_part(&resolved))
 }
 
 fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> Option<()> {

@@ -29,6 +29,8 @@ pub struct Change {
     pub index: Vec<Step>,
     /// The folders that it made, outermost first.
     pub folders: Vec<Folder>,
+    /// For a restore, the worktree that it changed.
+    pub restored_into: Option<Folder>,
 }
 
 /// One file's change; `None` is no file.
@@ -99,6 +101,7 @@ impl Store {
             files,
             index: Vec::new(),
             folders,
+            restored_into: None,
         }
     }
 
@@ -183,7 +186,7 @@ impl Store {
     pub(super) fn last_change(&self) -> Result<Option<(u64, Change)>> {
         self.is_made()?;
         let here = self.here();
-        for (number, change) in self.records::<Change>() {
+        for (number, change) in self.records::<Change>()? {
             let change = change?;
             if change.worktree == here {
                 return Ok(Some((number, change)));

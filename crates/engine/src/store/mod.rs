@@ -48,6 +48,7 @@ pub struct Store {
     cwd: PathBuf,
     /// The top of the worktree around it; `None` for the user's store.
     worktree: Option<PathBuf>,
+    home: PathBuf,
     /// The folders in which it may change files.
     bounds: Vec<PathBuf>,
     clock_shift: SignedDuration,
@@ -68,6 +69,7 @@ impl Store {
             base: base.to_owned(),
             cwd: project.cwd.clone(),
             worktree: Some(project.root.clone()),
+            home: machine.env.home.clone(),
             bounds: project.worktrees.clone(),
             clock_shift: Timestamp::now().duration_until(machine.now()),
         }
@@ -81,6 +83,7 @@ impl Store {
             base: home.clone(),
             cwd: machine.cwd.clone(),
             worktree: None,
+            home: home.clone(),
             bounds: vec![home],
             clock_shift: Timestamp::now().duration_until(machine.now()),
         }

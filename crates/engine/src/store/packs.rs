@@ -94,9 +94,10 @@ impl Packer<'_> {
 
 impl Store {
     pub(super) fn packer(&self) -> Result<Packer<'_>> {
-        let blobs = self.blobs();
+        let blobs = self.blobs()?;
         // A lost pack's number is not given to another.
-        let numbers = self.numbers(PACKS, "").into_iter().chain(blobs.iter().map(|blob| blob.pack));
+        let numbers =
+            self.numbers(PACKS, "")?.into_iter().chain(blobs.iter().map(|blob| blob.pack));
         Ok(Packer {
             store: self,
             dir: self.open_dir(PACKS)?,

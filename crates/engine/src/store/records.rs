@@ -1,6 +1,7 @@
 //! Numbered JSON files, each written once: the snapshots and the changes.
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -26,20 +27,27 @@ pub trait Record: Serialize + DeserializeOwned {
 }
 
 impl Store {
-    /// The numbers that name a folder's files, highest first.
-    pub(super) fn numbers(&self, folder: &str, suffix: &str) -> Vec<u64> {
-        let entries = fs::read_dir(self.dir.join(folder)).into_iter().flatten().flatten();
+    /// The numbers that name a folder's files, highest first. A folder that cannot be listed must
+    /// not pass for an empty one: its records' content would be pruned.
+    pub(super) fn numbers(&self, folder: &str, suffix: &str) -> Result<Vec<u64>> {
+        let folder = self.dir.join(folder);
+        let entries: io::Result<Vec<_>> = match fs::read_dir(&folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            listing => listing.and_then(Iterator::collect),
+        };
         let mut numbers: Vec<u64> = entries
+            .at(&folder)?
+            .iter()
             .filter_map(|entry| entry.file_name().to_str()?.strip_suffix(suffix)?.parse().ok())
             .collect();
         numbers.sort_unstable_by(|a, b| b.cmp(a));
-        numbers
+        Ok(numbers)
     }
 
     /// Newest first, each read only when it is asked for.
-    pub(super) fn records<R: Record>(&self) -> impl Iterator<Item = (u64, Result<R>)> {
-        let numbers = self.numbers(R::FOLDER, ".json").into_iter();
-        numbers.filter_map(|number| Some((number, self.record(number).transpose()?)))
+    pub(super) fn records<R: Record>(&self) -> Result<impl Iterator<Item = (u64, Result<R>)>> {
+        let numbers = self.numbers(R::FOLDER, ".json")?.into_iter();
+        Ok(numbers.filter_map(|number| Some((number, self.record(number).transpose()?))))
     }
 
     pub(super) fn record<R: Record>(&self, number: u64) -> Result<Option<R>> {
@@ -48,7 +56,7 @@ impl Store {
 
     pub(super) fn add_record<R: Record>(&self, record: &R) -> Result<u64> {
         self.open_dir(R::FOLDER)?;
-        let last = self.numbers(R::FOLDER, ".json").first().copied();
+        let last = self.numbers(R::FOLDER, ".json")?.first().copied();
         let number = last.map_or(1, |last| last.saturating_add(1));
         let path = self.record_path::<R>(number);
         write_private(&path, &serde_json::to_vec(record).at(&path)?)?;
@@ -60,16 +68,16 @@ impl Store {
     }
 
     /// Every blob that a readable record names, those of the newest snapshot first.
-    pub(super) fn blobs(&self) -> Vec<Blob> {
-        [self.blobs_of::<Manifest>(), self.blobs_of::<Change>()].concat()
+    pub(super) fn blobs(&self) -> Result<Vec<Blob>> {
+        Ok([self.blobs_of::<Manifest>()?, self.blobs_of::<Change>()?].concat())
     }
 
-    fn blobs_of<R: Record>(&self) -> Vec<Blob> {
+    fn blobs_of<R: Record>(&self) -> Result<Vec<Blob>> {
         let mut blobs = Vec::new();
-        for record in self.records::<R>().filter_map(|(_, record)| record.ok()) {
+        for record in self.records::<R>()?.filter_map(|(_, record)| record.ok()) {
             blobs.extend(record.versions().map(|version| version.blob.clone()));
         }
-        blobs
+        Ok(blobs)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use unhalt_core::source::At;
 
 use super::Store;
-use super::change::{Change, Step, is_same};
+use super::change::{Change, Folder, Step, is_same};
 use super::content::Content;
 use super::packs::Version;
 use super::snapshot::{Manifest, Snapshot, shown_path};
@@ -109,7 +109,9 @@ impl Store {
             Ok(())
         })?;
         packer.finish()?;
-        self.carry_out(&Change { index, ..self.change(&format!("restore {id}"), files, &[]) })?;
+        let change = self.change(&format!("restore {id}"), files, &[]);
+        let restored_into = Some(Folder(self.relative(&top)));
+        self.carry_out(&Change { index, restored_into, ..change })?;
         Ok(earlier)
     }
 
@@ -121,7 +123,7 @@ impl Store {
                 format!("There is no snapshot {id}."),
             ),
             None => (
-                self.manifests_of(&self.here()).find(|(_, manifest)| !manifest.files.is_empty()),
+                self.manifests_of(&self.here())?.find(|(_, manifest)| !manifest.files.is_empty()),
                 "This worktree has no snapshot.".into(),
             ),
         };
@@ -132,7 +134,7 @@ impl Store {
 
     fn destination(&self, manifest: &Manifest) -> PathBuf {
         let own = self.absolute(&manifest.worktree);
-        if own.is_dir() { own } else { self.absolute(&self.here()) }
+        if own.is_dir() && self.bounds.contains(&own) { own } else { self.absolute(&self.here()) }
     }
 
     /// Hands over one file at a time, so that memory holds no more than that.

@@ -40,8 +40,8 @@ impl Store {
 
     fn prune_to(&self, max_bytes: u64) -> Result<()> {
         let _lock = self.lock()?;
-        let mut held = self.held::<Manifest>();
-        held.extend(self.held::<Change>());
+        let mut held = self.held::<Manifest>()?;
+        held.extend(self.held::<Change>()?);
         held.sort_by_key(|record| (Reverse(record.is_pinned), Reverse(record.at)));
 
         let (mut needed, mut bytes, mut all_readable) = (HashSet::new(), 0, true);
@@ -63,7 +63,7 @@ impl Store {
         // The records go first, so that no crash leaves one without its content.
         expired.commit()?;
         let mut unused = Batch::default();
-        for pack in self.numbers(PACKS, "") {
+        for pack in self.numbers(PACKS, "")? {
             if all_readable && !needed.contains(&pack) {
                 unused.remove(&self.pack_path(pack));
             }
@@ -71,7 +71,7 @@ impl Store {
         unused.commit()
     }
 
-    fn held<R: Record>(&self) -> Vec<Held> {
+    fn held<R: Record>(&self) -> Result<Vec<Held>> {
         let mut counts = HashMap::<PathBuf, usize>::new();
         let describe = |(number, record): (u64, Result<R>)| {
             let file = self.record_path::<R>(number);
@@ -86,7 +86,7 @@ impl Store {
             let packs = Some(record.versions().map(|version| version.blob.pack).collect());
             Held { file, at, newer, is_pinned, packs }
         };
-        self.records().map(describe).collect()
+        Ok(self.records()?.map(describe).collect())
     }
 }
 
@@ -110,8 +110,8 @@ mod tests {
         }
         for (max_bytes, left) in [(300, &[3, 2, 1][..]), (250, &[3, 2]), (0, &[3])] {
             store.prune_to(max_bytes).unwrap();
-            assert_eq!(store.numbers(Change::FOLDER, ".json"), left);
-            assert_eq!(store.numbers(PACKS, ""), left);
+            assert_eq!(store.numbers(Change::FOLDER, ".json").unwrap(), left);
+            assert_eq!(store.numbers(PACKS, "").unwrap(), left);
         }
     }
 }

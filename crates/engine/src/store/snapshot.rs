@@ -106,7 +106,7 @@ impl Store {
     pub fn snapshots(&self) -> Result<(Vec<Snapshot>, Vec<Error>)> {
         self.is_made()?;
         let (mut snapshots, mut damaged) = (Vec::new(), Vec::new());
-        for (id, manifest) in self.records() {
+        for (id, manifest) in self.records()? {
             match manifest {
                 Ok(manifest) => snapshots.push(self.describe(id, &manifest)),
                 Err(error) => damaged.push(error),
@@ -147,7 +147,7 @@ impl Store {
         packer.finish()?;
 
         let worktree = self.relative(&top);
-        let last = self.manifests_of(&worktree).next();
+        let last = self.manifests_of(&worktree)?.next();
         if let Some((id, last)) =
             last.filter(|(_, last)| last.files == files && last.left_out == left_out)
         {
@@ -167,10 +167,13 @@ impl Store {
     }
 
     /// Newest first.
-    pub(super) fn manifests_of(&self, worktree: &Path) -> impl Iterator<Item = (u64, Manifest)> {
+    pub(super) fn manifests_of(
+        &self,
+        worktree: &Path,
+    ) -> Result<impl Iterator<Item = (u64, Manifest)>> {
         let readable =
-            self.records::<Manifest>().filter_map(|(id, manifest)| Some((id, manifest.ok()?)));
-        readable.filter(move |(_, manifest)| manifest.worktree == worktree)
+            self.records::<Manifest>()?.filter_map(|(id, manifest)| Some((id, manifest.ok()?)));
+        Ok(readable.filter(move |(_, manifest)| manifest.worktree == worktree))
     }
 
     pub(super) fn describe(&self, id: u64, manifest: &Manifest) -> Snapshot {

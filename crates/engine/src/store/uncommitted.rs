@@ -16,7 +16,7 @@ use crate::Result;
 use crate::git::index::Indexes;
 use crate::git::status::{self, Dirty, Staged};
 use crate::git::{head_of, top_of};
-use crate::project::real;
+use crate::project::{real, real_part};
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_FILES: usize = 20_000;
@@ -24,6 +24,8 @@ const MAX_FILES: usize = 20_000;
 /// Outside git nothing tells work from the rest, so only a folder the size of a project is kept.
 const MAX_FILES_OUTSIDE_GIT: usize = 2_000;
 const NEVER_WORK: [&str; 5] = [".git", ".venv", "__pycache__", "node_modules", "target"];
+
+const UNREADABLE_REPOSITORY: &str = "a repository that git cannot read";
 
 #[derive(Default)]
 pub struct Work {
@@ -61,17 +63,27 @@ impl Store {
         let top = top_of(dir);
         let dirty = top.as_deref().map(status::of).transpose()?.flatten();
         let mut work = match top.zip(dirty) {
-            Some((top, dirty)) => {
+            Some((top, mut dirty)) => {
                 let (branch, head) = head_of(&top);
                 let mut work = Work { top, branch, head, ..Work::default() };
+                // To a repository of dotfiles, everything that its user owns is untracked.
+                if self.holds_home(&work.top) {
+                    dirty.retain(|_, staged| *staged != Staged::Untracked);
+                    let why = "the repository holds the home folder".into();
+                    work.left_out.push(LeftOut { path: "untracked files".into(), why });
+                }
                 self.add_dirty(&mut work, Path::new(""), dirty)?;
                 work
             }
             None => self.whole_folder(real(dir)),
         };
 
-        work.limit(indexes)?;
+        work.limit(indexes);
         Ok(work)
+    }
+
+    fn holds_home(&self, top: &Path) -> bool {
+        real(&self.home).starts_with(top)
     }
 
     /// Goes into nested repositories, but not into the project's other worktrees.
@@ -85,9 +97,7 @@ impl Store {
             } else if !self.bounds.contains(&folder) {
                 match status::of(&folder) {
                     Ok(Some(inner)) => self.add_dirty(work, &path, inner)?,
-                    _ => {
-                        work.left_out.push(LeftOut::new(&path, "a repository that git cannot read"))
-                    }
+                    _ => work.left_out.push(LeftOut::new(&path, UNREADABLE_REPOSITORY)),
                 }
             }
         }
@@ -101,7 +111,11 @@ impl Store {
             left_out: vec![LeftOut::new(Path::new("."), why)],
             ..Work::default()
         };
-        if super::bounds::resolve(&self.dir).is_some_and(|store| store.starts_with(&work.top)) {
+        let store = real_part(&self.dir);
+        if store.starts_with(work.top.join(".git")) {
+            return refusal(work, UNREADABLE_REPOSITORY.into());
+        }
+        if self.holds_home(&work.top) || store.starts_with(&work.top) {
             return refusal(work, "not in git, and the home folder or one above it".into());
         }
         let entries = WalkDir::new(&work.top).min_depth(1).sort_by_file_name().into_iter();
@@ -135,7 +149,7 @@ impl Store {
 
 impl Work {
     /// Where not everything fits, tracked files go first, and then the smallest.
-    fn limit(&mut self, indexes: &mut Indexes) -> Result<()> {
+    fn limit(&mut self, indexes: &mut Indexes) {
         let mut sized = Vec::new();
         for (path, mut staged) in std::mem::take(&mut self.files) {
             let file = self.top.join(&path);
@@ -145,11 +159,16 @@ impl Work {
                 self.left_out.push(LeftOut::new(&path, too_large("it is")));
                 continue;
             }
-            if let Staged::Blob(entry) = staged
-                && indexes.len_of(&file, entry)? > MAX_FILE_BYTES
-            {
-                self.left_out.push(LeftOut::new(&path, too_large("its staged version is")));
-                staged = Staged::Nothing;
+            if let Staged::Blob(entry) = staged {
+                let fault = match indexes.len_of(&file, entry) {
+                    Ok(..=MAX_FILE_BYTES) => None,
+                    Ok(_) => Some(too_large("its staged version is")),
+                    Err(_) => Some("its staged version is unreadable".into()),
+                };
+                if let Some(why) = fault {
+                    self.left_out.push(LeftOut::new(&path, why));
+                    staged = Staged::Nothing;
+                }
             }
             sized.push((len, path, staged));
         }
@@ -167,6 +186,5 @@ impl Work {
             self.left_out.push(LeftOut { path: count(unnamed.len(), "more file"), why: full });
         }
         self.files = sized.into_iter().map(|(_, path, staged)| (path, staged)).collect();
-        Ok(())
     }
 }

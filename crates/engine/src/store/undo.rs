@@ -13,7 +13,7 @@ use super::bounds::lies_in;
 use super::change::{Change, Step, is_same};
 use super::content::Content;
 use super::restore::{FileChange, is_identical};
-use super::snapshot::shown_path;
+use super::snapshot::{Snapshot, shown_path};
 use super::{Store, batch};
 use crate::git::exclude;
 use crate::git::index::Indexes;
@@ -29,6 +29,8 @@ pub struct Undone {
     pub at: Timestamp,
     /// What reverting it did; nothing if the files were back already.
     pub changes: Vec<FileChange>,
+    /// After a restore, the snapshot of the uncommitted work that was there before this undo.
+    pub replaced: Option<Snapshot>,
 }
 
 /// Reverts the newest change that was made from this worktree, in the project or for the user.
@@ -74,6 +76,13 @@ impl Store {
         let folders = change.folders.iter().rev().map(|folder| self.undoable(&folder.0));
         let folders = folders.collect::<Result<Vec<_>>>()?;
 
+        // The snapshot that was restored may have expired, which leaves these files the only copy.
+        let top = change.restored_into.as_ref().map(|top| self.absolute(&top.0));
+        let replaced = match top.filter(|top| self.bounds.contains(top)) {
+            Some(top) => self.take_snapshot(&top, &format!("before undoing {label}"))?,
+            None => None,
+        };
+
         let batch = self.stage(&files)?;
         self.ensure_unchanged(&files)?;
         batch.commit()?;
@@ -88,17 +97,21 @@ impl Store {
             label,
             at: change.at,
             changes: [documents, self.summarize(&files, &index)].concat(),
+            replaced,
         })
     }
 
     /// A project's store could have come with the project, so its records are not trusted.
     fn undoable(&self, recorded: &Path) -> Result<PathBuf> {
         let path = self.absolute(recorded);
+        if self.worktree.is_none() || self.covers(&path) {
+            return Ok(path);
+        }
         let dir = real(&self.dir);
         // Unlike git's other files, this one names no program.
         let list = exclude::list_in(dir.parent().unwrap_or(&dir));
         let is_ignore_list = path == list || list.parent() == Some(&path);
-        if self.worktree.is_none() || self.covers(&path) || lies_in(&dir, &path) || is_ignore_list {
+        if lies_in(&dir, &path) || is_ignore_list {
             return Ok(path);
         }
         Err(self.out_of_bounds(&path))
