@@ -1,17 +1,15 @@
-//! The files of a new plugin. The SDK is on no registry, so its sources are written beside them.
+//! The files of a new plugin. It gets a copy of the SDK, which so always fits this unhalt.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
-use toml_edit::DocumentMut;
 use unhalt_core::source::At;
 use unhalt_core::{Problem, Result};
+use unhalt_plugin_sdk::{CORE_SRC, SDK_SRC, SDK_WIT};
 
+/// It has manifests of its own for the SDK, since cargo rewrites a crate's when it is packaged.
 static TEMPLATE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/plugins/template");
-static CORE: Dir = include_dir!("$CARGO_MANIFEST_DIR/crates/core");
-static SDK: Dir = include_dir!("$CARGO_MANIFEST_DIR/crates/plugin-sdk");
-const WORKSPACE: &str = include_str!("../../Cargo.toml");
 
 /// The name that the template's files use.
 const PLACEHOLDER: &str = "my-harness";
@@ -36,25 +34,22 @@ fn files(name: &str) -> Vec<(PathBuf, String)> {
         text.replace(PLACEHOLDER, name)
             .replace(&PLACEHOLDER.replace('-', "_"), &name.replace('-', "_"))
     };
-    let mut files = vec![("sdk/Cargo.toml".into(), sdk_workspace())];
+    let mut files = Vec::new();
     for (path, text) in texts(&TEMPLATE) {
         // Under their real names, cargo and git would take these files for their own.
         let path = named(&path.to_string_lossy());
         files.push((path.trim_end_matches(".in").into(), named(text)));
     }
-    for (folder, dir) in [("sdk/crates/core", &CORE), ("sdk/crates/plugin-sdk", &SDK)] {
+    for (folder, dir) in [
+        ("sdk/core/src", &CORE_SRC),
+        ("sdk/plugin-sdk/src", &SDK_SRC),
+        ("sdk/plugin-sdk/wit", &SDK_WIT),
+    ] {
         files.extend(
             texts(dir).into_iter().map(|(path, text)| (Path::new(folder).join(path), text.into())),
         );
     }
     files
-}
-
-/// The part of unhalt's own manifest from which the two crates inherit.
-fn sdk_workspace() -> String {
-    let mut manifest: DocumentMut = WORKSPACE.parse().expect("cargo has parsed it");
-    manifest.retain(|key, _| key == "workspace");
-    manifest.to_string().trim_start().into()
 }
 
 fn texts(dir: &'static Dir) -> Vec<(&'static Path, &'static str)> {

@@ -37,6 +37,10 @@ pub use source::{Entry, FileKind, Problem, ReadAt, Result, Source, Stat};
 pub use state_file::StateFile;
 pub use summary::{Cause, Ending, Progress, State, Summary};
 
+/// This crate's `src` folder, which a new plugin gets a copy of.
+#[cfg(feature = "sources")]
+pub static CORE_SRC: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+
 /// Defines an enum whose variants each have one word, in JSON and in text alike.
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$each:meta])* $variant:ident = $word:literal,)+ }) => {

@@ -14,6 +14,13 @@ pub mod testing;
 
 pub use unhalt_core::*;
 
+/// This crate's `src` folder, which a new plugin gets a copy of.
+#[cfg(feature = "sources")]
+pub static SDK_SRC: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+/// Its `wit` folder, likewise.
+#[cfg(feature = "sources")]
+pub static SDK_WIT: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/wit");
+
 /// Makes this crate the plugin for a type that implements [`Adapter`] and [`Default`].
 ///
 /// `export!(MyFormat, reads_only)` leaves out `resume`, `start` and `write`, and with them a third

@@ -160,8 +160,8 @@ fn a_new_plugin_has_its_name_and_the_sdk_and_replaces_nothing() {
         &world.read("my-agent/plugin.toml"),
         &["~/.my-agent/", "unhalt_plugin_my_agent.wasm"],
     );
-    assert_has(&world.read("my-agent/sdk/crates/plugin-sdk/wit/plugin.wit"), &["world plugin"]);
-    assert!(world.read("my-agent/sdk/Cargo.toml").starts_with("[workspace]"));
+    assert_has(&world.read("my-agent/sdk/plugin-sdk/src/lib.rs"), &["macro_rules! export"]);
+    assert_has(&world.read("my-agent/sdk/core/src/adapter.rs"), &["trait Adapter"]);
     assert_has(&world.unhalt(&["plugin", "new", "my-agent"]).exits(1).stderr, &["already exists"]);
     world.unhalt(&["plugin", "new", "../up"]).exits(2);
     world.unhalt(&["plugin", "new", "codex"]).exits(1);
@@ -171,7 +171,7 @@ fn a_new_plugin_has_its_name_and_the_sdk_and_replaces_nothing() {
 #[test]
 fn the_schema_has_every_type_that_the_interface_names() {
     let schema = World::without_git().json(&["plugin", "schema"]);
-    let wit = include_str!("../../../crates/plugin-sdk/wit/plugin.wit");
+    let wit = unhalt_plugin_sdk::SDK_WIT.get_file("plugin.wit").unwrap().contents_utf8().unwrap();
     let (_, exports) = wit.split_once("interface adapter").unwrap();
     let quoted = exports.split('`').skip(1).step_by(2);
     let types: Vec<&str> = quoted.filter(|word| word.starts_with(char::is_uppercase)).collect();
