@@ -162,7 +162,7 @@ pub struct Destination {
 impl Destination {
     /// In a folder, the file gets the place that its format has in a project.
     pub fn at(machine: &Machine, path: PathBuf, written: &Written) -> Result<Self> {
-        let path = if path.is_dir() { path.join(&written.path) } else { path };
+        let path = if path.is_dir() { place_in(&path, &written.path)? } else { path };
         Ok(Self {
             was: machine.source().exact_text(&path)?,
             path: std::path::absolute(&path).at(&path)?,
@@ -193,4 +193,14 @@ impl Destination {
         edits.push(Edit::Write { path: self.path, was: self.was, text: written.text.clone() });
         store.apply("convert", &edits)
     }
+}
+
+/// The user named only the folder, so no link in it may choose another file.
+fn place_in(folder: &Path, place: &Path) -> Result<PathBuf> {
+    let path = folder.join(place);
+    if path.ancestors().take(place.components().count()).any(Path::is_symlink) {
+        return Err(Error::failed(format!("A link leads {} elsewhere.", path.display()))
+            .hint("Name the file itself with `-o`."));
+    }
+    Ok(path)
 }

@@ -107,6 +107,17 @@ fn a_written_file_must_be_granted() {
 }
 
 #[test]
+fn a_link_leads_no_written_file_out_of_its_grant() {
+    let world = world();
+    let file = json!({"path": "probe/new.txt", "text": "converted\n"});
+    Scripted::new(&world).declares("write = ['probe/*']").answers("write", file).add();
+    symlink("../planted", world.project.join("probe/new.txt")).unwrap();
+    let ran = world.unhalt(&["convert", "packet", "--to", "probe", "-o", ".", "--yes"]).exits(1);
+    assert_has(&ran.stderr, &["A link leads", "new.txt"]);
+    assert!(!world.project.join("planted").exists());
+}
+
+#[test]
 fn a_plugin_raises_only_an_adapters_checks() {
     let world = world();
     let add = |code| {
