@@ -22,6 +22,19 @@ pub fn keep(text: &str) -> Option<String> {
     (!text.is_empty() && !is_blank).then(|| clip(text, KEPT_CHARS).into_owned())
 }
 
+/// As [`keep`], for a JSON string or number.
+pub fn keep_value(value: &Value) -> Option<String> {
+    match value {
+        Value::Number(number) => Some(number.to_string()),
+        _ => keep(value.as_str()?),
+    }
+}
+
+/// Whether a JSON value says yes. A model that writes one may quote it.
+pub fn is_true(value: &Value) -> bool {
+    value == true || value.as_str().is_some_and(|word| word.eq_ignore_ascii_case("true"))
+}
+
 /// At most `limit` characters, the last of them an ellipsis if any were cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {

@@ -20,21 +20,22 @@ impl<'a> Document<'a> {
     /// The value of a key in the front matter, at any depth.
     pub fn value(&self, key: &str) -> Option<String> {
         let mut lines = self.front_matter.lines();
-        let value = lines.find_map(|line| {
+        let (depth, first) = lines.find_map(|line| {
             let (name, value) = line.split_once(':')?;
-            (name.trim() == key).then_some(value.trim())
+            (name.trim() == key).then_some((indent(line), value.trim()))
         })?;
+        let first = if matches!(first, ">" | ">-" | "|" | "|-") { "" } else { first };
+        let wrapped = lines.take_while(|line| indent(line) > depth).map(str::trim);
+        let value = [first].into_iter().chain(wrapped).collect::<Vec<_>>().join(" ");
         let unquoted =
-            |quote| value.strip_prefix(quote)?.rsplit_once(quote).map(|(inner, _)| inner);
+            |quote| value.trim().strip_prefix(quote)?.rsplit_once(quote).map(|(inner, _)| inner);
         if let Some(inner) = unquoted('"') {
-            text::keep(&inner.replace("\\\"", "\""))
+            meaningful(&inner.replace("\\\"", "\""))
         } else if let Some(inner) = unquoted('\'') {
-            text::keep(&inner.replace("''", "'"))
-        } else if matches!(value, ">" | ">-" | "|" | "|-") {
-            let block = lines.take_while(|line| line.starts_with(' ')).map(str::trim);
-            text::keep(&block.collect::<Vec<_>>().join(" "))
+            meaningful(&inner.replace("''", "'"))
         } else {
-            meaningful(value)
+            // `#12` is more often an issue's number than a comment.
+            meaningful(format!(" {value}").split(" # ").next()?)
         }
     }
 
@@ -52,6 +53,10 @@ impl<'a> Document<'a> {
         let (_, rest) = self.body.split_once(&format!("<{tag}>"))?;
         meaningful(rest.split(&format!("</{tag}>")).next()?)
     }
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 fn meaningful(value: &str) -> Option<String> {
@@ -79,6 +84,16 @@ mod tests {
         let values = ["a", "b", "c", "d", "e", "f", "g"].map(|key| document.value(key));
         let values = values.each_ref().map(|value| value.as_deref().unwrap_or("-"));
         assert_eq!(values, ["Phase 2: search", "say \"x\"", "it's", "two lines", "-", "3", "-"]);
+    }
+
+    #[test]
+    fn a_value_may_be_wrapped_or_have_a_comment() {
+        let document = Document::new(
+            "---\na: 3 # of 4\nb: \"two\n  lines\"\nc: Fixed #12\nd: 'None'\ne: # unset\n---",
+        );
+        let values = ["a", "b", "c", "d", "e"].map(|key| document.value(key));
+        let values = values.each_ref().map(|value| value.as_deref().unwrap_or("-"));
+        assert_eq!(values, ["3", "two lines", "Fixed #12", "-", "-"]);
     }
 
     #[test]

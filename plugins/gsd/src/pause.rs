@@ -1,5 +1,6 @@
 //! The files that a pause leaves. They outlive it, so only one as recent as STATE.md counts.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::SignedDuration;
@@ -105,23 +106,26 @@ fn handoff(source: &dyn Source, path: PathBuf) -> Result<Option<Pause>> {
         let list: String = lines.map(|line| format!("- {line}\n")).collect();
         detail.notes.extend(text::keep(&list).map(|list| Note::new(title, list)));
     }
-    detail.notes.extend(words(&handoff["context_notes"]).map(|text| Note::new("Context", text)));
-    detail.packet.next_safe_step = words(&handoff["next_action"]);
+    detail
+        .notes
+        .extend(text::keep_value(&handoff["context_notes"]).map(|text| Note::new("Context", text)));
+    detail.packet.next_safe_step = text::keep_value(&handoff["next_action"]);
     detail.checks.extend(approval(&handoff));
     Ok(Some(Pause {
         path,
         time: handoff["timestamp"].as_str().and_then(document::time),
-        phase_name: words(&handoff["phase_name"]),
+        phase_name: text::keep_value(&handoff["phase_name"]),
         detail,
     }))
 }
 
 /// Each task once, where it first appears and with its last status.
 fn plan(handoff: &Value) -> Vec<Step> {
-    let mut plan: Vec<(String, Step)> = Vec::new();
+    let mut plan: Vec<Step> = Vec::new();
+    let mut places = HashMap::new();
     for (list, unstated) in [("completed_tasks", "done"), ("remaining_tasks", "not_started")] {
         for task in items(&handoff[list]) {
-            let id = words(&task["id"]);
+            let id = text::keep_value(&task["id"]);
             let Some(step) = describe(task, &["name"]).or(id.clone()) else { continue };
             let id = id.unwrap_or_else(|| step.clone());
             let status = match task["status"].as_str().unwrap_or(unstated) {
@@ -129,23 +133,25 @@ fn plan(handoff: &Value) -> Vec<Step> {
                 "in_progress" => StepStatus::Doing,
                 _ => StepStatus::Todo,
             };
-            match plan.iter_mut().find(|(known, _)| *known == id) {
-                Some((_, earlier)) => earlier.status = status,
-                None => plan.push((id, Step { step, status })),
+            let place = *places.entry(id).or_insert(plan.len());
+            match plan.get_mut(place) {
+                Some(earlier) => earlier.status = status,
+                None => plan.push(Step { step, status }),
             }
         }
     }
-    plan.into_iter().map(|(_, step)| step).collect()
+    plan
 }
 
 fn approval(handoff: &Value) -> Option<Check> {
-    let mut blocking =
-        items(&handoff["human_actions_pending"]).filter(|item| item["blocking"] == true).peekable();
+    let mut blocking = items(&handoff["human_actions_pending"])
+        .filter(|item| text::is_true(&item["blocking"]))
+        .peekable();
     blocking.peek()?;
     let message = format!(
         "GSD waits for a person: {}. Do that, then give the result to `/gsd-resume-work` in a \
          session of your own.",
-        text::list(blocking.filter_map(|item| words(&item["action"])), 3)
+        text::list(blocking.filter_map(|item| text::keep_value(&item["action"])), 3)
     );
     Some(Check::new(Code::NeedsApproval, message))
 }
@@ -156,13 +162,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// An item that is a text, or else these of its fields.
 fn describe(item: &Value, fields: &[&str]) -> Option<String> {
-    let parts: Vec<String> = fields.iter().filter_map(|field| words(&item[field])).collect();
-    words(item).or_else(|| text::keep(&parts.join("; ")))
-}
-
-fn words(value: &Value) -> Option<String> {
-    match value {
-        Value::Number(number) => Some(number.to_string()),
-        _ => text::keep(value.as_str()?),
-    }
+    let parts: Vec<String> =
+        fields.iter().filter_map(|field| text::keep_value(&item[field])).collect();
+    text::keep_value(item).or_else(|| text::keep(&parts.join("; ")))
 }

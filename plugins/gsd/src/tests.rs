@@ -73,6 +73,12 @@ fn the_state_file_alone_can_say_paused() {
 }
 
 #[test]
+fn a_quoted_true_still_waits_for_its_person() {
+    let handoff = r#"{"human_actions_pending": [{"action": "Sign it", "blocking": "true"}]}"#;
+    assert_eq!(only_run(&[(HANDOFF, handoff)]).detail.checks[0].code, Code::NeedsApproval);
+}
+
+#[test]
 fn a_torn_handoff_is_damage_or_alone_a_problem() {
     let run = only_run(&[(STATE, SHIPPED), (HANDOFF, "{")]);
     assert_eq!(run.detail.checks[0].code, Code::Damaged);

@@ -139,6 +139,15 @@ mod tests {
     }
 
     #[test]
+    fn a_quoted_priority_or_pass_counts() {
+        let prd = r#"{"userStories": [{"id": 1, "priority": 1, "passes": "true"},
+            {"id": 2, "priority": 10, "passes": false},
+            {"id": 3, "priority": "9", "passes": "false"}]}"#;
+        let run = read(&Ralph, &project(&[("prd.json", prd)])).unwrap().remove(0);
+        assert_eq!(run.detail.packet.next_safe_step.as_deref(), Some("3"));
+    }
+
+    #[test]
     fn another_kind_of_prd_is_no_run_and_no_problem() {
         for text in ["", "[]", "not JSON", r#"{"stories": [{"title": "A"}]}"#, r#"{"stories": 1}"#]
         {

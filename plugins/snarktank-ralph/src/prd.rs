@@ -35,8 +35,10 @@ impl Prd {
         let lists = ["userStories", "stories"].into_iter().filter_map(|key| prd[key].as_array());
         let mut lists = lists.filter(|list| list.iter().any(|story| story.get("passes").is_some()));
         Ok(lists.next().map(|stories| Self {
-            objective: ["description", "title", "project"].iter().find_map(|key| words(&prd[key])),
-            branch: words(&prd["branchName"]),
+            objective: ["description", "title", "project"]
+                .iter()
+                .find_map(|key| text::keep_value(&prd[key])),
+            branch: text::keep_value(&prd["branchName"]),
             stories: stories.iter().filter(|story| story.is_object()).map(Story::new).collect(),
         }))
     }
@@ -51,13 +53,15 @@ impl Prd {
 impl Story {
     fn new(story: &Value) -> Self {
         let criteria = story["acceptanceCriteria"].as_array().into_iter().flatten();
-        let criteria = criteria.filter_map(words).map(|criterion| format!("- {criterion}"));
-        let about = ["description", "notes"].iter().filter_map(|key| words(&story[key]));
+        let criteria =
+            criteria.filter_map(text::keep_value).map(|criterion| format!("- {criterion}"));
+        let about = ["description", "notes"].iter().filter_map(|key| text::keep_value(&story[key]));
+        let priority = text::keep_value(&story["priority"]).and_then(|number| number.parse().ok());
         Self {
-            id: words(&story["id"]),
-            title: words(&story["title"]),
-            priority: story["priority"].as_f64().unwrap_or(f64::INFINITY),
-            passes: story["passes"] == true,
+            id: text::keep_value(&story["id"]),
+            title: text::keep_value(&story["title"]),
+            priority: priority.unwrap_or(f64::INFINITY),
+            passes: text::is_true(&story["passes"]),
             details: about.chain(criteria).collect::<Vec<_>>().join("\n"),
         }
     }
@@ -68,8 +72,4 @@ impl Story {
         let status = if self.passes { StepStatus::Done } else { StepStatus::Todo };
         Step { step: names.join(": "), status }
     }
-}
-
-fn words(value: &Value) -> Option<String> {
-    value.as_str().map_or_else(|| value.as_u64().map(|number| number.to_string()), text::keep)
 }

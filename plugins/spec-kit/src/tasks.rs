@@ -2,6 +2,8 @@
 
 use unhalt_plugin_sdk::{Step, StepStatus, text};
 
+const TEMPLATE_TITLE: &str = "[FEATURE NAME]";
+
 pub struct TaskList {
     pub title: Option<String>,
     pub tasks: Vec<Task>,
@@ -14,7 +16,7 @@ pub struct Task {
 }
 
 impl TaskList {
-    /// `None` without tasks, and for the template, whose sample tasks look like real ones.
+    /// `None` without tasks, and for the untouched template, whose sample tasks look like real ones.
     pub fn parse(text: &str) -> Option<Self> {
         let mut list = Self { title: None, tasks: Vec::new() };
         let mut in_task = false;
@@ -33,7 +35,9 @@ impl TaskList {
                 list.title = line.split_once("Tasks:").and_then(|(_, title)| text::keep(title));
             }
         }
-        let is_template = list.title.as_deref() == Some("[FEATURE NAME]");
+        let is_template = list.title.as_deref() == Some(TEMPLATE_TITLE)
+            && list.tasks.iter().all(|task| task.step.status == StepStatus::Todo);
+        list.title.take_if(|title| title == TEMPLATE_TITLE);
         (!list.tasks.is_empty() && !is_template).then_some(list)
     }
 }
@@ -46,7 +50,14 @@ pub fn has_unticked_box(text: &str) -> bool {
 fn prose(text: &str) -> impl Iterator<Item = &str> {
     let mut fence: Option<&str> = None;
     let mut in_comment = false;
+    let mut in_item = false;
     text.lines().filter(move |line| {
+        if fence.is_none() && !in_comment {
+            in_item = line.starts_with("  ") || line.starts_with('\t');
+        } else if in_item && task(line).is_some() {
+            // What is left open among a task's details ends with them.
+            (fence, in_comment, in_item) = (None, false, false);
+        }
         let line = line.trim();
         if let Some(opening) = fence {
             if line.starts_with(opening) && fence_of(line) == Some(line) {
@@ -132,6 +143,20 @@ mod tests {
         ] {
             assert_eq!(steps(text), [""; 0], "{text}");
         }
+    }
+
+    #[test]
+    fn a_block_left_open_in_a_task_hides_no_later_one() {
+        for details in ["  - ```sh\n    ls\n    ```", "\t```", "  <!-- later"] {
+            let text = format!("- [x] T1 a\n{details}\n- [ ] T2 b");
+            assert_eq!(steps(&text), ["done T1 a", "todo T2 b"], "{details}");
+        }
+    }
+
+    #[test]
+    fn a_tick_shows_that_a_list_is_no_template() {
+        let list = TaskList::parse("# Tasks: [FEATURE NAME]\n- [x] T1 a\n- [ ] T2 b").unwrap();
+        assert_eq!((list.title, list.tasks.len()), (None, 2));
     }
 
     #[test]
