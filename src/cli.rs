@@ -133,3 +133,18 @@ pub fn duration(text: &str) -> Result<jiff::SignedDuration, &'static str> {
         .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
     span.ok().filter(|length| !length.is_negative()).ok_or("write it as 90m, 12h, 3d or 2w")
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_help_has_an_example() {
+        let mut commands = vec![super::Cli::command()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains("Example") || command.is_hide_set(), "{}", command.get_name());
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
+}

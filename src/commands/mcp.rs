@@ -10,8 +10,8 @@ use unhalt_adapters::aiwg_ralph::Attempt;
 use unhalt_core::facts::Owner;
 use unhalt_core::{Packet, Report, Want, text};
 use unhalt_engine::brief::{Reader, brief};
-use unhalt_engine::catalog::{self, Catalog, Query};
-use unhalt_engine::examine::{Examined, examine};
+use unhalt_engine::catalog::{self, Catalog, Found, Query};
+use unhalt_engine::examine::{examine, examine_for_caller};
 use unhalt_engine::{Error, Project, Result};
 
 use super::ralph::back_end;
@@ -111,14 +111,14 @@ impl Server {
     /// Show one run in full: its calls in flight, edits, plan and sub-agents, and whether resuming is safe.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn show_run(&self, Parameters(run): Parameters<WhichRun>) -> Answer<Json<Report>> {
-        self.answer(|app| Ok(Json(run.examine(app)?.report)))
+        self.answer(|app| Ok(Json(examine(&app.machine, run.find(app)?)?.report)))
     }
 
     /// Get the brief for going on with a run: what is done, what is uncertain and what comes next.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn brief_run(&self, Parameters(run): Parameters<WhichRun>) -> Answer<String> {
         self.answer(|app| {
-            let examined = run.examine(app)?;
+            let examined = examine_for_caller(&app.machine, run.find(app)?)?;
             brief(&app.machine, &examined, Reader::of(&app.machine, &examined))
         })
     }
@@ -184,10 +184,7 @@ impl Server {
 }
 
 impl WhichRun {
-    fn examine<'a>(&self, app: &'a App) -> Result<Examined<'a>> {
-        examine(
-            &app.machine,
-            catalog::find(&app.machine, app.project(), self.id.as_deref())?.only()?,
-        )
+    fn find<'a>(&self, app: &'a App) -> Result<Found<'a>> {
+        catalog::find(&app.machine, app.project(), self.id.as_deref())?.only()
     }
 }

@@ -29,8 +29,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// The worktree's active run, and how it goes on
+    #[command(after_help = "Example:\n  unhalt optim-plans status --repo .")]
     Status(Repo),
     /// The newest run that was closed with its work preserved
+    #[command(after_help = "Example:\n  unhalt optim-plans previous-run --repo .")]
     PreviousRun(Repo),
 }
 

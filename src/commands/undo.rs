@@ -6,7 +6,8 @@ use crate::views;
 
 /// Revert the last change that an unhalt command made here
 #[derive(clap::Args)]
-#[command(after_help = "Run it again to go further back. It never overwrites later work.")]
+#[command(after_help = "Run it again to go further back. It never overwrites later work.\n\n\
+    Example:\n  unhalt state clear && unhalt undo")]
 pub struct Args {}
 
 pub type Output = store::Undone;

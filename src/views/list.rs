@@ -57,7 +57,15 @@ pub fn render(app: &App, runs: &[&Found], ids: &ShortIds, layout: &Layout) -> St
         out.push(style(terminal::wrap(&line, width, "  ", "  ")).dim().to_string());
     }
     let first = rows.iter().find(|run| can_go_on(run.state())).unwrap_or(&rows[0]);
-    out.push(format!("\n{}", next_command(app, first, first.state(), &typed_id(ids, first))));
+    let id = typed_id(ids, first);
+    // A spent loop needs a new limit, and only its detail says which.
+    let is_spent_loop = !first.is_session() && first.summary.ending.cause == Some(Cause::Budget);
+    let next = if is_spent_loop {
+        terminal::next(&format!("unhalt show {id}"))
+    } else {
+        next_command(app, first, first.state(), &id)
+    };
+    out.push(format!("\n{next}"));
     out.join("\n")
 }
 

@@ -34,11 +34,13 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Write a working plugin in Rust, with a sample and a test
+    #[command(after_help = "Example:\n  unhalt plugin new pi")]
     New {
         /// The harness's name, which is also the new folder's
         name: String,
     },
     /// Run the conformance suite on a built plugin's samples
+    #[command(after_help = "Example:\n  unhalt plugin test pi")]
     Test {
         /// The folder that holds its plugin.toml
         #[arg(default_value = ".")]
@@ -48,15 +50,19 @@ enum Command {
         samples: Option<PathBuf>,
     },
     /// Install or update a plugin, after showing what it may do
+    #[command(after_help = "Example:\n  unhalt plugin add pi")]
     Add {
         /// The folder that holds its plugin.toml
         path: PathBuf,
     },
     /// List the bundled and the installed plugins
+    #[command(after_help = "Example:\n  unhalt plugin list --json")]
     List,
     /// Remove an installed plugin
+    #[command(after_help = "Example:\n  unhalt plugin remove pi")]
     Remove { name: String },
     /// Print the JSON Schema of the values that cross the plugin interface
+    #[command(after_help = "Example:\n  unhalt plugin schema > model.json")]
     Schema,
 }
 

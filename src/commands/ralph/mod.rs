@@ -28,8 +28,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Show where the project's loops stand
+    #[command(after_help = "Example:\n  unhalt ralph status --json")]
     Status(Which),
     /// Check that the loop can go on, mark it as running, and print all that it has learnt
+    #[command(after_help = "Example:\n  unhalt ralph resume --max-iterations 20")]
     Resume {
         #[command(flatten)]
         which: Which,
@@ -41,6 +43,7 @@ enum Command {
         timeout: Option<u32>,
     },
     /// Add an iteration
+    #[command(after_help = "Example:\n  unhalt ralph record --action 'Fix it' --result OK")]
     Record {
         #[command(flatten)]
         which: Which,
@@ -58,6 +61,7 @@ enum Command {
         verified: bool,
     },
     /// Close the loop, and write its completion report
+    #[command(after_help = "Example:\n  unhalt ralph finish --outcome failed")]
     Finish {
         #[command(flatten)]
         which: Which,
@@ -66,6 +70,7 @@ enum Command {
         outcome: Option<Outcome>,
     },
     /// End the loop for good
+    #[command(after_help = "Example:\n  unhalt ralph abort")]
     Abort(Which),
 }
 

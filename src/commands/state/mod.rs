@@ -28,9 +28,12 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Show the state that can be recovered from the file
+    #[command(after_help = "Example:\n  unhalt state show --json")]
     Show,
+    #[command(after_help = "Example:\n  unhalt state save --done 1 --ask 'Drop the old table?'")]
     Save(save::Args),
     /// Remove the file; `unhalt undo` brings it back
+    #[command(after_help = "Example:\n  unhalt state clear")]
     Clear,
 }
 

@@ -26,7 +26,7 @@ impl ShortIds {
                 pairs.take_while(|(own, other)| own == other).count()
             };
             let neighbours = [index.wrapping_sub(1), index + 1].map(|index| sorted.get(index));
-            let least = if native.len() <= WHOLE_CHARS { native.len() } else { SHORT_CHARS };
+            let least = least_to_show(native);
             let lengths = neighbours.into_iter().flatten().map(|other| shared(other) + 1);
             (run.id.clone(), lengths.fold(least, usize::max))
         };
@@ -49,5 +49,29 @@ impl ShortIds {
         let length = self.0.get(&run.id).filter(|length| **length <= native.len());
         text::printable(length.map_or(&run.id, |end| &native[..native.ceil_char_boundary(*end)]))
             .into()
+    }
+}
+
+/// An id that is made of words is not cut inside one.
+fn least_to_show(native: &str) -> usize {
+    if native.len() <= WHOLE_CHARS {
+        return native.len();
+    }
+    let word_end = native.bytes().take(WHOLE_CHARS).skip(SHORT_CHARS).position(|byte| byte == b'-');
+    SHORT_CHARS + word_end.unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_short_id_ends_where_a_word_does() {
+        for (native, short) in [
+            ("7f3a21c9-52d4-4b0e-9a77-0c1de6b3f8a2", "7f3a21c9"),
+            ("ralph-wrap-gifts-1a2b3c4d", "ralph-wrap"),
+            ("0123456789abcdef0123456789abcdef", "01234567"),
+            ("loop-1a2b3c4d", "loop-1a2b3c4d"),
+        ] {
+            assert_eq!(&native[..super::least_to_show(native)], short);
+        }
     }
 }
