@@ -7,6 +7,7 @@ mod caller;
 pub mod catalog;
 pub mod config;
 pub mod convert;
+mod cores;
 pub mod disk;
 pub mod doctor;
 pub mod error;

@@ -86,7 +86,8 @@ impl<'a> Line<'a> {
 
 /// Parses one whole JSON text, such as a file or a raw part of a record, as leniently as a line.
 pub fn parse_document<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
-    serde_json::from_slice(bytes).or_else(|_| serde_json::from_slice(&repair::mend_text(bytes)))
+    serde_json::from_slice(bytes)
+        .or_else(|_| serde_json::from_slice(&repair::mend_text(repair::without_padding(bytes))))
 }
 
 #[cfg(test)]
@@ -133,6 +134,11 @@ mod tests {
     #[test]
     fn a_document_survives_nuls_after_its_end() {
         assert_eq!(parse_document::<Value>(b"{\"a\":1}\n\0\0").unwrap(), json!({"a": 1}));
+    }
+
+    #[test]
+    fn nuls_at_the_end_are_damage() {
+        assert_eq!(read(b"{\"a\":1}\n\0\0"), (vec![json!({"a": 1})], 1));
     }
 
     #[test]

@@ -14,8 +14,8 @@ pub fn salvage(line: &[u8], terminated: bool) -> Salvaged {
     if text.is_empty() || is_json(text) {
         return Salvaged { record: (!text.is_empty()).then(|| text.to_vec()), lost: false };
     }
-    let padding = text.iter().rev().take_while(|byte| **byte == 0).count();
-    let text = &text[..text.len() - padding];
+    let is_padded = text.ends_with(&[0]);
+    let text = without_padding(text);
     // A crash and a later append leave a whole record behind a torn one. Without a newline, what
     // looks like that may be a nested object at the end of a torn line.
     let record = last_object(text)
@@ -25,19 +25,24 @@ pub fn salvage(line: &[u8], terminated: bool) -> Salvaged {
         .map(|start| &text[start..])
         .filter(|record| is_json(record));
     Salvaged {
-        lost: terminated || padding > 0 || record.is_some(),
+        lost: terminated || is_padded || record.is_some(),
         record: record.map(<[u8]>::to_vec),
     }
+}
+
+/// Without the NULs that a crash pads a file with.
+pub fn without_padding(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)]
 }
 
 fn is_json(text: &[u8]) -> bool {
     serde_json::from_slice::<IgnoredAny>(text).is_ok()
 }
 
-/// Drops a byte order mark and the NULs that a crash pads a file with, and replaces invalid UTF-8 and lone surrogates.
+/// Drops a byte order mark, and replaces invalid UTF-8 and lone surrogates.
 pub fn mend_text(bytes: &[u8]) -> Vec<u8> {
     let text = String::from_utf8_lossy(bytes);
-    let mut text = text.trim_start_matches('\u{feff}').trim_end_matches('\0').as_bytes().to_vec();
+    let mut text = text.trim_start_matches('\u{feff}').as_bytes().to_vec();
     let mut at = 0;
     while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += found;

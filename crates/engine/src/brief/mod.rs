@@ -21,7 +21,8 @@ pub const LIMIT: usize = 10_000;
 
 /// Compiles the template on another core while the run is looked for, which takes as long.
 pub fn prepare() {
-    std::thread::spawn(|| LazyLock::force(&BUILT_IN));
+    crate::cores::start();
+    rayon::spawn(|| _ = LazyLock::force(&BUILT_IN));
 }
 
 #[derive(Clone, Copy, PartialEq)]

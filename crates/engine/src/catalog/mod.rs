@@ -120,6 +120,7 @@ impl<'m> Catalog<'m> {
     }
 
     pub fn list(machine: &'m Machine, project: &Project, query: &Query) -> Self {
+        crate::cores::start();
         let asked = |format: &Format| query.harness.is_none_or(|name| name == format.info.name);
         let scope = project.scope(query.want.clone());
         let scanned = if query.everywhere {
