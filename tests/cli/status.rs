@@ -147,9 +147,10 @@ fn a_folder_is_the_same_under_another_spelling() {
 fn the_cache_never_changes_the_answer() {
     let world = World::new();
     let session = world.session('1').prompt("Use ghp_a1B2c3D4e5F6g7H8i9J0a1B2c3D4e5F6g7H8").save();
-    let cache = world.home.join(".cache/unhalt/summaries/claude-code");
+    let folder = world.home.join(".cache/unhalt/summaries/claude-code");
     let uncached = world.json(&["status"]);
-    wait_until(|| world.json(&["status"]) == uncached && cache.exists());
+    wait_until(|| world.json(&["status"]) == uncached && folder.exists());
+    let cache = folder.read_dir().unwrap().next().unwrap().unwrap().path();
     assert_eq!(world.json(&["status"]), uncached);
     assert!(!world.read(&cache).contains("ghp_"));
 

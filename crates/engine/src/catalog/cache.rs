@@ -2,7 +2,7 @@
 //!
 //! The answer is the same without the cache, so any fault here only costs time.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{ErrorKind, Read, Write};
@@ -19,6 +19,7 @@ use crate::platform;
 
 /// A file changed more recently than this could change again without its times showing it.
 const SETTLING_NANOS: i128 = 2_000_000_000;
+const SHARDS: u64 = 16;
 const WEEK_SECONDS: i64 = 7 * 24 * 3600;
 
 static LOCAL_ZONE: LazyLock<String> =
@@ -32,7 +33,7 @@ struct Entry {
     runs: Vec<Summary>,
 }
 
-/// One adapter's summaries: a heading line, then for each location its key, a tab and its entry.
+/// One shard of an adapter's summaries: a heading line, then for each location its key, a tab and its entry.
 pub struct Cache<'a> {
     lines: HashMap<&'a [u8], &'a [u8]>,
     new_lines: Mutex<Vec<(String, Vec<u8>)>>,
@@ -42,6 +43,18 @@ pub struct Cache<'a> {
 fn heading() -> String {
     let program = std::env::current_exe().map_or(0, |path| stamp(&path).0);
     format!("{program:x} {}\n", Timestamp::now().as_second() / WEEK_SECONDS)
+}
+
+/// The locations by the name of the file that caches them. Neighbours share one, so that listing a
+/// project neither reads nor rewrites what is cached of most others.
+pub fn shards(locations: &[Location]) -> BTreeMap<String, Vec<&Location>> {
+    let mut shards: BTreeMap<String, Vec<&Location>> = BTreeMap::new();
+    for location in locations {
+        let mut hasher = DefaultHasher::new();
+        (location.path.parent().map(Path::as_os_str), &location.part).hash(&mut hasher);
+        shards.entry((hasher.finish() % SHARDS).to_string()).or_default().push(location);
+    }
+    shards
 }
 
 fn key(location: &Location) -> String {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use unhalt_core::judge::OBJECTIVE_CHARS;
 use unhalt_core::{Context, Kind, Location, Problem, Scope, Source, Summary, Want, text};
 
-use super::cache::Cache;
+use super::cache::{Cache, shards};
 use crate::guard::guarded;
 use crate::machine::Format;
 use crate::project::real;
@@ -70,17 +70,21 @@ fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scan
     };
     let is_harness = format.info.kind == Kind::Harness;
     let results: Vec<_> = if is_harness {
-        let path = machine.dirs.cache.join("summaries").join(&format.info.name);
-        let file = std::fs::read(&path).unwrap_or_default();
-        let cache = Cache::over(&file);
-        let cached =
-            |location| cache.get_or(cx.source, location, |source| summarize(source, location));
-        let results = locations.par_iter().map(cached).collect();
-        if scope.want == Want::All {
-            // A read-only home is no reason to fail a listing.
-            let _ = cache.save(&path);
-        }
-        results
+        let dir = machine.dirs.cache.join("summaries").join(&format.info.name);
+        let shard = |(name, locations): (String, Vec<&Location>)| {
+            let path = dir.join(name);
+            let file = std::fs::read(&path).unwrap_or_default();
+            let cache = Cache::over(&file);
+            let cached =
+                |location| cache.get_or(cx.source, location, |source| summarize(source, location));
+            let results: Vec<_> = locations.into_par_iter().map(cached).collect();
+            if scope.want == Want::All {
+                // A read-only home is no reason to fail a listing.
+                let _ = cache.save(&path);
+            }
+            results
+        };
+        shards(&locations).into_par_iter().flat_map_iter(shard).collect()
     } else {
         locations.par_iter().map(|location| summarize(cx.source, location)).collect()
     };
