@@ -13,7 +13,7 @@ fn check(bytes: &[u8]) {
     let (command, output) = text.split_once('\0').unwrap_or((&text, ""));
 
     let mut left = Checkout::default();
-    checkout::follow(&mut left, command, || output.into());
+    checkout::follow(&mut left, command, || output);
     for commit in left.own_commits.iter().chain(&left.commit) {
         assert!(output.contains(commit) && commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
     }
@@ -21,7 +21,7 @@ fn check(bytes: &[u8]) {
     let mut ledger = Ledger::default();
     ledger.edit(FileEdit { path: "/project/src/cart.js".into(), ..FileEdit::default() });
     ledger.call("1", "shell", command, Effect::Command);
-    ledger.result("1", true, || output.into());
+    ledger.result("1", true, || output);
     let detail = ledger.finish();
     assert_eq!((detail.in_flight.len(), detail.edits.len()), (0, 1));
 }
