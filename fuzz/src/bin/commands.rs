@@ -21,7 +21,7 @@ fn check(bytes: &[u8]) {
     let mut ledger = Ledger::default();
     ledger.edit(FileEdit { path: "/project/src/cart.js".into(), ..FileEdit::default() });
     ledger.call("1", "shell", command, Effect::Command);
-    ledger.result("1", true, || output);
+    ledger.result("1", true, || output.into());
     let detail = ledger.finish();
     assert_eq!((detail.in_flight.len(), detail.edits.len()), (0, 1));
 }
