@@ -42,8 +42,10 @@ pub fn read(text: &str, start: Summary) -> Run {
     checkout.branch = branch.as_deref().and_then(spelling::branch).or(checkout.branch);
     packet.objective = note.objective();
     let verifier = packet.verifier.as_deref().and_then(verifier::parse);
+    // A step that is left outweighs a status of "done".
+    let stated = note.stated_state().filter(|&it| it != State::Finished || state != State::Open);
     let summary = Summary {
-        ending: note.stated_state().unwrap_or(state).into(),
+        ending: stated.unwrap_or(state).into(),
         objective: packet.objective.clone(),
         progress: note.progress(),
         ..start
@@ -76,6 +78,7 @@ impl Reader<'_> {
         let mut plan: BTreeMap<usize, Step> =
             boxes.map(|(at, block)| (at, steps::step(&block.text, block.ticked()))).collect();
         plan.extend(left.steps.iter().cloned());
+        let has_blank = plan.values().any(|step| step.step.is_empty());
         plan.retain(|_, step| !step.step.is_empty());
         let mut all = left.steps.iter().map(|(_, step)| step).chain(plan.values());
         let next =
@@ -86,7 +89,7 @@ impl Reader<'_> {
         };
         let state = match next {
             Some(_) => State::Open,
-            None if is_settled => State::Finished,
+            None if is_settled && !has_blank => State::Finished,
             None => State::Unknown,
         };
         self.used.extend(plan.keys().chain(&left.nones));
@@ -94,9 +97,9 @@ impl Reader<'_> {
     }
 
     fn progress(&self) -> Option<Progress> {
-        let boxes: Vec<bool> = self.blocks.iter().filter_map(Block::ticked).collect();
-        let done = boxes.iter().filter(|ticked| **ticked).count() as u64;
-        (!boxes.is_empty()).then_some(Progress { done, total: Some(boxes.len() as u64) })
+        let boxes = self.blocks.iter().filter(|block| block.ticked().is_some());
+        let steps = boxes.map(|block| steps::step(&block.text, block.ticked()));
+        Progress::of(&steps.filter(|step| !step.step.is_empty()).collect::<Vec<_>>())
     }
 
     /// What `status` says, in a note that is made of plain `key: value` lines.

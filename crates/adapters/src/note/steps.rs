@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use unhalt_core::text::keep;
 use unhalt_core::{Step, StepStatus};
 
 use super::outline::{Block, Kind, after_marker, is_label_line, unescape};
@@ -145,7 +146,7 @@ pub fn step(text: &str, ticked: Option<bool>) -> Step {
     let unbolded = text.strip_prefix("**").and_then(|rest| rest.split_once("**"));
     let text = unbolded.map_or(text.into(), |(bold, rest)| [bold, rest].concat());
     Step {
-        step: unescape(&text),
+        step: keep(&unescape(&text)).unwrap_or_default(),
         status: if is_done { StepStatus::Done } else { StepStatus::Todo },
     }
 }

@@ -94,7 +94,9 @@ fn a_note_is_finished_only_where_it_says_so() {
         ("## Next steps\nN/A\n", State::Finished),
         ("## Next steps\n1. ~~Ship~~\n", State::Finished),
         ("- [x] Test\n- [X] Ship\n", State::Finished),
-        ("task: Release\nstatus: Done\nnext_step: Ship\n", State::Finished),
+        ("task: Release\nstatus: Done\nnext_step: none\n", State::Finished),
+        ("task: Release\nstatus: Done\nnext_step: Ship\n", State::Open),
+        ("- [x] Test\n- [ ]\n", State::Unknown),
         ("task: Release\nstatus: cancelled\n", State::Aborted),
         ("task: Release\nstatus: in-progress\n", State::Open),
         ("- [x] Test\n## Next steps\n_Write them here._\n", State::Unknown),
@@ -129,7 +131,8 @@ fn a_branch_in_code_is_no_claim() {
 
 #[test]
 fn boxes_give_the_progress() {
-    let run = note("- [x] Test\n  - [ ] on Windows\n- [link](x)\n");
+    let run = note("- [x] Test\n  - [ ] on Windows\n- [link](x)\n- [ ]\n## Next\n- Ship\n");
+    assert_eq!(run.detail.plan.len(), 3);
     assert_eq!(run.summary.progress, Some(Progress { done: 1, total: Some(2) }));
 }
 
@@ -161,8 +164,9 @@ proptest! {
     }
 
     #[test]
-    fn no_text_is_ever_interrupted(texts in prop::collection::vec(awkward_text(), 0..8)) {
-        let ending = note(&texts.join("\n")).summary.ending;
-        prop_assert!(ending.cause.is_none() && ending.state != State::Interrupted);
+    fn any_text_gives_a_sound_run_that_is_not_interrupted(texts in prop::collection::vec(awkward_text(), 0..8)) {
+        let run = note(&texts.join("\n"));
+        prop_assert_eq!(unhalt_core::conformance::sound(&run), Ok(()));
+        prop_assert_ne!(run.summary.ending.state, State::Interrupted);
     }
 }

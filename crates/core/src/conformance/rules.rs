@@ -151,7 +151,7 @@ pub fn sound(Run { summary, detail }: &Run) -> Kept {
         (summary.progress, Progress::of(&detail.plan), detail.budget)
     {
         require!(
-            listed == planned,
+            is_part_of(listed, planned),
             "`{id}` is listed with {listed:?}, but its plan has {planned:?}"
         );
     }
@@ -162,6 +162,12 @@ pub fn sound(Run { summary, detail }: &Run) -> Kept {
         "`{id}` is finished, but its plan has steps left"
     );
     Ok(())
+}
+
+/// A plan may hold steps that the progress does not count, such as a note's steps without a box.
+fn is_part_of(listed: Progress, planned: Progress) -> bool {
+    let left = |progress: Progress| progress.total?.checked_sub(progress.done);
+    listed.done <= planned.done && left(listed).is_some() && left(listed) <= left(planned)
 }
 
 fn cuts(bytes: &[u8]) -> BTreeSet<usize> {

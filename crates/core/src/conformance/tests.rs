@@ -87,3 +87,21 @@ fn each_rule_catches_the_adapter_that_breaks_it() {
         assert_eq!(first_broken(Some(rule)), Some(rule));
     }
 }
+
+#[test]
+fn progress_may_count_a_part_of_the_plan_and_nothing_else() {
+    let statuses = [StepStatus::Done, StepStatus::Todo, StepStatus::Todo];
+    let plan = statuses.map(|status| Step { step: "Ship".into(), status }).to_vec();
+    for (done, total, is_sound) in [
+        (1, Some(3), true),
+        (1, Some(1), true),
+        (2, Some(3), false),
+        (0, Some(3), false),
+        (1, Some(0), false),
+        (1, None, false),
+    ] {
+        let summary = Summary { progress: Some(Progress { done, total }), ..Summary::default() };
+        let run = Run { summary, detail: Detail { plan: plan.clone(), ..Detail::default() } };
+        assert_eq!(sound(&run).is_ok(), is_sound, "{done} of {total:?}");
+    }
+}
