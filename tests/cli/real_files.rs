@@ -6,7 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
-use serde_json::Value;
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+use serde_json::{Value, json};
 use unhalt_core::jsonl::MAX_LINE_BYTES;
 use unhalt_core::source::MAX_TEXT_BYTES;
 use unhalt_core::state_file::MAX_STATE_FILE_BYTES;
@@ -179,7 +180,7 @@ fn a_transcript_that_keeps_changing_hides_no_other_run() {
         let reader = scope.spawn(|| {
             for _ in 0..10 {
                 let status = world.json(&["status"]);
-                let is_named = status["problems"] != serde_json::json!([]);
+                let is_named = status["problems"] != json!([]);
                 assert_problems(&status, is_named.then_some((&*path, "")).as_slice());
             }
         });
@@ -190,4 +191,51 @@ fn a_transcript_that_keeps_changing_hides_no_other_run() {
             fs::remove_file(&path).unwrap();
         }
     });
+}
+
+/// Spoils bytes all over a file, one at a time. The file holds the one other run, `id`.
+fn assert_damage_costs_only(world: &World, path: &Path, id: &str) {
+    assert_eq!(world.json(&["show", id])["objective"], TASK);
+    let whole = fs::read(path).unwrap();
+    let used: Vec<usize> = (0..whole.len()).filter(|at| whole[*at] != 0).collect();
+    let mut named = 0;
+    for at in used.iter().step_by(used.len() / 60) {
+        let mut spoiled = whole.clone();
+        spoiled[*at] ^= 0xa5;
+        fs::write(path, spoiled).unwrap();
+        let status = world.json(&["status"]);
+        let is_named = status["problems"] != json!([]);
+        assert_problems(&status, is_named.then_some((path, "")).as_slice());
+        named += usize::from(is_named);
+        assert!(matches!(world.unhalt(&["show", id]).status, Some(0 | 1)), "byte {at}");
+    }
+    assert!(named > 0);
+}
+
+#[test]
+fn a_damaged_database_hides_no_other_run() {
+    let world = world();
+    let database = crate::opencode::database(&world, "opencode.db");
+    crate::opencode::ask_for(&database, "ses_here", &world.project, TASK);
+    let path = database.path().unwrap().to_owned();
+    drop(database);
+    assert_damage_costs_only(&world, path.as_ref(), "ses_here");
+}
+
+#[test]
+fn a_damaged_compressed_transcript_hides_no_other_run() {
+    const ID: &str = "019a5e07-0000-7000-8000-000000000002";
+    let world = world();
+    let lines = [
+        ("session_meta", json!({"id": ID, "cwd": world.project, "source": "cli"})),
+        ("event_msg", json!({"type": "task_started"})),
+        ("event_msg", json!({"type": "user_message", "message": TASK})),
+    ];
+    let record = |(kind, payload)| {
+        let record = json!({"timestamp": "2027-01-02T10:00:00Z", "type": kind, "payload": payload});
+        format!("{record}\n")
+    };
+    let packed = compress_to_vec(lines.map(record).concat().as_bytes(), CompressionLevel::Fastest);
+    let name = format!(".codex/sessions/2027/01/02/rollout-2027-01-02T10-00-00-{ID}.jsonl.zst");
+    assert_damage_costs_only(&world, &world.write_old(world.home.join(name), packed), ID);
 }
