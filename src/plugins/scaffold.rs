@@ -1,11 +1,9 @@
 //! The files of a new plugin. It gets a copy of the SDK, which so always fits this unhalt.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
-use unhalt_core::source::At;
-use unhalt_core::{Problem, Result};
+use unhalt_core::{Edit, Problem, Result};
 use unhalt_plugin_sdk::{CORE_SRC, SDK_SRC, SDK_WIT};
 
 /// It has manifests of its own for the SDK, since cargo rewrites a crate's when it is packaged.
@@ -14,19 +12,13 @@ static TEMPLATE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/plugins/template");
 /// The name that the template's files use.
 const PLACEHOLDER: &str = "my-harness";
 
-/// Writes the folder `dir`, whole or not at all.
-pub fn write(name: &str, dir: &Path) -> Result<()> {
+/// What writes the new folder `dir`.
+pub fn edits(name: &str, dir: &Path) -> Result<Vec<Edit>> {
     if dir.symlink_metadata().is_ok() {
         return Err(Problem::new(dir, "already exists; move it, or choose another name"));
     }
-    let staging = tempfile::tempdir_in(dir.parent().unwrap_or(dir)).at(dir)?;
-    let staged = staging.path().join(name);
-    for (path, content) in files(name) {
-        let path = staged.join(path);
-        fs::create_dir_all(path.parent().unwrap_or(&staged)).at(dir)?;
-        fs::write(path, content).at(dir)?;
-    }
-    fs::rename(staged, dir).at(dir)
+    let write = |(path, text)| Edit::Write { path: dir.join(path), was: None, text };
+    Ok(files(name).into_iter().map(write).collect())
 }
 
 fn files(name: &str) -> Vec<(PathBuf, String)> {

@@ -7,7 +7,7 @@ use crate::support::session::{Session, TASK};
 use crate::support::{World, assert_has, wait_until};
 
 /// A `claude` that leaves `new` under the id that it is given, and then does `then`.
-fn starting_claude(world: &World, new: Session, then: &str) {
+pub fn starting_claude(world: &World, new: Session, then: &str) {
     let new = new.after_launch(1);
     let folder = new.path().with_file_name("");
     std::fs::create_dir_all(&folder).unwrap();

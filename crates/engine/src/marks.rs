@@ -137,7 +137,7 @@ pub fn take_up(machine: &Machine, file: &Found, session: String) -> Result<()> {
 
 /// Records a verifier's result for a run whose own files cannot take it.
 pub fn record_verifier(machine: &Machine, run: &Found, verifier: Verifier) -> Result<()> {
-    Marks::update(machine, |marks| {
+    Store::of_user(machine).update_undoably("verify", FILE, |marks: &mut Marks| {
         marks.of(&run.id).verified = Some((run.summary.updated_at, verifier))
     })
 }

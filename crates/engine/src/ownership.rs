@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 
 use unhalt_core::facts::{Holder, Owner};
 use unhalt_core::sign::RecordedPid;
-use unhalt_core::source::At;
+
 use unhalt_core::{Activity, Problem, Sign};
 
 use crate::processes::Processes;
-use crate::store::Store;
+use crate::store::{Store, attempt};
 use crate::{Error, Machine, Result};
 
 const DIR: &str = "owners";
@@ -90,7 +90,7 @@ impl<'m> Claim<'m> {
     pub fn extend_to(&mut self, id: &str) -> Result<()> {
         let record = Store::of_user(self.machine).open_dir(DIR)?.join(record_name(id));
         let path = record.with_extension("lock");
-        let lock = File::options().create(true).append(true).open(&path).at(&path)?;
+        let lock = attempt(&path, || File::options().create(true).append(true).open(&path))?;
         let deadline = Instant::now() + PATIENCE;
         loop {
             let locked = match lock.try_lock() {
@@ -120,10 +120,11 @@ impl<'m> Claim<'m> {
         let own = Processes::new(&self.machine.env).record(std::process::id());
         let own = own.map(|own| Sign::Pid(RecordedPid { activity: self.activity, ..own }));
         let signs: Vec<Sign> = [self.harness.clone()].into_iter().chain(own).collect();
-        let mut file = tempfile::NamedTempFile::new_in(record.with_file_name("")).at(record)?;
-        file.write_all(&serde_json::to_vec(&signs).at(record)?).at(record)?;
-        file.persist(record).at(record)?;
-        Ok(())
+        attempt(record, || {
+            let mut file = tempfile::NamedTempFile::new_in(record.with_file_name(""))?;
+            file.write_all(&serde_json::to_vec(&signs)?)?;
+            Ok(file.persist(record).map(drop)?)
+        })
     }
 }
 

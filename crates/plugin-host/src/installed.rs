@@ -1,15 +1,16 @@
 //! The plugins that the user has added. `NAME.toml` records what was granted and to which
-//! component, and `NAME.HASH.wasm` is that component. Replacing the record is the whole update.
+//! component, and `NAME.HASH.wasm` is that component.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use unhalt_core::source::At;
 use unhalt_core::{Info, Problem, Result, require};
 use unhalt_engine::machine::Dirs;
-use unhalt_engine::platform;
+use unhalt_engine::store::Store;
 
 use crate::cache::Cache;
 use crate::manifest::describe;
@@ -85,34 +86,39 @@ impl Installed {
         Ok(Plugin::new(manifest, Origin::Installed(pin), &self.cache_dir))
     }
 
-    pub fn add(&self, package: &Package) -> Result<()> {
+    /// Installs a package, in place of any earlier version.
+    pub fn add(&self, store: &Store, package: &Package) -> unhalt_engine::Result<()> {
         if self.dir.is_relative() {
-            return Err(Problem::new(&self.dir, "a relative path; make XDG_CONFIG_HOME absolute"));
+            let why = "a relative path; make XDG_CONFIG_HOME absolute";
+            return Err(Problem::new(&self.dir, why).into());
         }
         let name = &package.manifest.name;
-        let pin = Pin { record: self.dir.join(format!("{name}.toml")), hash: hash(&package.wasm) };
+        let pin = Pin { record: format!("{name}.toml").into(), hash: hash(&package.wasm) };
         let record = Record { blake3: pin.hash.clone(), manifest: &package.manifest };
-        let kept = [pin.component(), pin.record];
-        platform::create_private_dir(&self.dir).at(&self.dir)?;
-        self.replace(&kept[0], &package.wasm).at(&kept[0])?;
-        self.replace(&kept[1], toml::to_string(&record).at(&kept[1])?.as_bytes()).at(&kept[1])?;
-        self.remove_files(name, &kept).map(drop)
+        let record = toml::to_string(&record).at(&package.path)?;
+        let _lock = store.lock()?;
+        let mut files = self.removals(name);
+        files.insert(pin.component().into(), Some(package.wasm.clone()));
+        files.insert(pin.record.into(), Some(record.into()));
+        store.replace_own("plugin add", &self.dir, files)
     }
 
     /// Whether there was anything of that name.
-    pub fn remove(&self, name: &str) -> Result<bool> {
-        let found = self.remove_files(name, &[])?;
-        if found {
-            Cache::within(&self.cache_dir).forget(name);
+    pub fn remove(&self, store: &Store, name: &str) -> unhalt_engine::Result<bool> {
+        let _lock = store.lock()?;
+        let files = self.removals(name);
+        if files.is_empty() {
+            return Ok(false);
         }
-        Ok(found)
+        store.replace_own("plugin remove", &self.dir, files)?;
+        Cache::within(&self.cache_dir).forget(name);
+        Ok(true)
     }
 
-    fn remove_files(&self, name: &str, kept: &[PathBuf]) -> Result<bool> {
-        let mut files = self.files();
-        files.retain(|path| owner(path) == name && !kept.contains(path));
-        files.iter().try_for_each(|path| fs::remove_file(path).at(path))?;
-        Ok(!files.is_empty())
+    /// Each of a plugin's files by its name, with no content.
+    fn removals(&self, name: &str) -> BTreeMap<OsString, Option<Vec<u8>>> {
+        let files = self.files().into_iter().filter(|path| owner(path) == name);
+        files.filter_map(|path| Some((path.file_name()?.into(), None))).collect()
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -120,12 +126,6 @@ impl Installed {
         let entries = fs::read_dir(&self.dir).into_iter().filter(|_| self.dir.is_absolute());
         let entries = entries.flatten().flatten();
         entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
-    }
-
-    fn replace(&self, path: &Path, content: &[u8]) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-        file.write_all(content)?;
-        file.persist(path)?.sync_all()
     }
 }
 

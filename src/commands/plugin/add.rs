@@ -2,6 +2,7 @@ use std::path::Path;
 
 use unhalt_core::text;
 use unhalt_engine::Result;
+use unhalt_engine::store::Store;
 use unhalt_plugin_host::installed::Installed;
 use unhalt_plugin_host::{Grant, Manifest, Package, Plugin};
 
@@ -25,7 +26,7 @@ pub fn run(app: &App, path: &Path) -> Result<()> {
         app.confirm("Allow this?")?;
     }
     let plugin = terminal::busy("Compiling", || Plugin::load(&package, &app.machine.dirs.cache))?;
-    Installed::of(&app.machine.dirs).add(&package)?;
+    Installed::of(&app.machine.dirs).add(&Store::of_user(&app.machine), &package)?;
     let listed = Listed::of(&plugin, false);
     app.print(&listed, || {
         let done = if granted.is_some() { "Updated" } else { "Added" };

@@ -11,6 +11,7 @@ use unhalt_core::{
     Detail, Launch, Location, Report, Request, Resumption, Run, Scope, StateFile, Summary, Written,
     text,
 };
+use unhalt_engine::store::Store;
 use unhalt_engine::{Error, Result};
 use unhalt_plugin_host::Manifest;
 use unhalt_plugin_host::installed::Installed;
@@ -84,7 +85,7 @@ pub struct Removed {
 
 fn remove(app: &App, name: String) -> Result<()> {
     let shown = text::excerpt(&name, 60);
-    if Installed::of(&app.machine.dirs).remove(&name)? {
+    if Installed::of(&app.machine.dirs).remove(&Store::of_user(&app.machine), &name)? {
         return app.print(&Removed { removed: name }, || format!("Removed the plugin {shown}."));
     }
     let why = match plugins(app).bundled.iter().any(|plugin| plugin.manifest.name == name) {

@@ -1,5 +1,6 @@
 use schemars::JsonSchema;
 use serde::Serialize;
+use unhalt_engine::store::Store;
 use unhalt_engine::{Error, ErrorKind, Result};
 use unhalt_plugin_host::{Manifest, manifest};
 
@@ -18,7 +19,7 @@ pub fn run(app: &App, name: &str) -> Result<()> {
     let programs = [(name.into(), Vec::new())].into();
     super::check_claims(app, &Manifest { name: name.into(), programs, ..Manifest::default() })?;
     let dir = app.cwd.join(name);
-    scaffold::write(name, &dir)?;
+    Store::of(&app.machine, app.project()).apply("plugin new", &scaffold::edits(name, &dir)?)?;
     app.print(&Output { dir: dir.display().to_string() }, || {
         format!(
             "Wrote the plugin {name}. src/session.rs reads the format, and plugin.toml names its \

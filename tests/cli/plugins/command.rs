@@ -48,6 +48,20 @@ fn a_plugin_is_listed_until_it_is_removed() {
 }
 
 #[test]
+fn a_removal_an_update_and_an_addition_are_undone_in_turn() {
+    let world = world();
+    Scripted::new(&world).add();
+    Scripted::new(&world).claims("objective", json!("Updated")).add();
+    world.unhalt(&["plugin", "remove", "probe"]).ok();
+    for objective in ["Updated", "Probe the sandbox"] {
+        world.unhalt(&["undo"]).ok();
+        assert_eq!(world.json(&["show", "probe:one"])["objective"], objective);
+    }
+    assert_has(&world.unhalt(&["undo"]).ok(), &["`plugin add`"]);
+    assert_eq!(installed_files(&world).len(), 0);
+}
+
+#[test]
 fn its_runs_reach_the_hook_and_the_mcp_server() {
     let world = world();
     let killed = json!({"state": "interrupted", "cause": "killed"});
@@ -166,6 +180,8 @@ fn a_new_plugin_has_its_name_and_the_sdk_and_replaces_nothing() {
     world.unhalt(&["plugin", "new", "../up"]).exits(2);
     world.unhalt(&["plugin", "new", "codex"]).exits(1);
     assert_eq!(fs::read_dir(&world.project).unwrap().count(), 1);
+    world.unhalt(&["undo"]).ok();
+    assert_eq!(fs::read_dir(&world.project).unwrap().count(), 0);
 }
 
 #[test]

@@ -5,4 +5,4 @@ mod bundled;
 mod cache;
 mod command;
 mod sandbox;
-mod scripted;
+pub mod scripted;

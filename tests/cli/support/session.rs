@@ -18,7 +18,7 @@ pub struct Session<'w> {
     dir: PathBuf,
     at: Timestamp,
     mode: Option<&'static str>,
-    lines: Vec<String>,
+    pub lines: Vec<String>,
 }
 
 impl World {

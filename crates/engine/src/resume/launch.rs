@@ -19,7 +19,7 @@ use crate::brief::{Reader, brief};
 use crate::examine::Examined;
 use crate::ownership::{Claim, LAUNCH_VARIABLE};
 use crate::platform::processes::{Signal, exit_code, signal};
-use crate::store::Store;
+use crate::store::{Store, attempt};
 use crate::{Error, Machine, Project, Result, marks};
 
 const POLL: Duration = Duration::from_millis(25);
@@ -172,12 +172,10 @@ pub fn keep_uncommitted_work(
 /// The file goes when the harness has ended.
 fn private_file(machine: &Machine, path: &Path, text: &str) -> Result<tempfile::NamedTempFile> {
     let dir = Store::of_user(machine).open_dir(BRIEFS_DIR)?;
-    let mut file = tempfile::Builder::new()
-        .prefix(path.file_name().unwrap_or_default())
-        .rand_bytes(0)
-        .tempfile_in(dir)
-        .at(path)?;
-    file.write_all(text.as_bytes()).at(path)?;
+    let name = path.file_name().unwrap_or_default();
+    let mut file =
+        attempt(path, || tempfile::Builder::new().prefix(name).rand_bytes(0).tempfile_in(dir))?;
+    attempt(path, || file.write_all(text.as_bytes()))?;
     Ok(file)
 }
 

@@ -9,8 +9,7 @@ use unhalt_core::source::At;
 
 use super::Store;
 use super::batch::write_private;
-use super::change::{Step, Wish};
-use super::content::{Content, Kind};
+use super::change::Step;
 use super::packs::Version;
 use super::records::read_json;
 use crate::Result;
@@ -43,10 +42,8 @@ impl Store {
         T: Serialize + DeserializeOwned + Default,
     {
         let _lock = self.lock()?;
-        let path = real(&self.dir).join(format!("{name}.json"));
-        let before = Content::read(&path).at(&path)?;
-        let after = Some(Content { kind: Kind::PRIVATE, bytes: self.changed(name, change)? });
-        self.grant(label, vec![Wish { path, before, after }], Vec::new())
+        let file = (format!("{name}.json").into(), Some(self.changed(name, change)?));
+        self.replace_own(label, &self.dir, [file])
     }
 
     pub(super) fn is_document(&self, path: &Path) -> bool {

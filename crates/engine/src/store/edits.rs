@@ -1,14 +1,16 @@
 //! Applies the edits that adapters and commands ask for.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use unhalt_core::Edit;
 use unhalt_core::source::At;
 
 use super::change::{Wish, changed_meanwhile};
 use super::content::{Content, Kind};
-use super::{Store, not_a_file};
-use crate::Result;
+use super::{Store, attempt, not_a_file};
+use crate::project::real;
+use crate::{Result, platform};
 
 impl Store {
     /// Makes the edits as one change, which `undo` calls by `label`, such as `state save`.
@@ -33,6 +35,23 @@ impl Store {
             }
         }
         self.grant(label, wishes, folders)
+    }
+
+    /// Replaces or, with `None`, removes files that are unhalt's own, in a private `folder`.
+    pub fn replace_own(
+        &self,
+        label: &str,
+        folder: &Path,
+        files: impl IntoIterator<Item = (OsString, Option<Vec<u8>>)>,
+    ) -> Result<()> {
+        let _lock = self.lock()?;
+        attempt(folder, || platform::create_private_dir(folder))?;
+        let wish = |(name, bytes): (OsString, Option<Vec<u8>>)| {
+            let path = real(folder).join(name);
+            let after = bytes.map(|bytes| Content { kind: Kind::PRIVATE, bytes });
+            Ok(Wish { before: Content::read(&path).at(&path)?, after, path })
+        };
+        self.grant(label, files.into_iter().map(wish).collect::<Result<_>>()?, Vec::new())
     }
 }
 

@@ -28,7 +28,7 @@ use unhalt_core::source::At;
 
 use crate::project::real;
 use crate::{Error, Machine, Project, Result, platform};
-pub(crate) use batch::is_temporary;
+pub(crate) use batch::{attempt, is_temporary};
 pub use bounds::resolve;
 pub use lock::Lock;
 pub use restore::{Action, FileChange, Restoration};
