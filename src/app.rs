@@ -75,6 +75,15 @@ impl App {
         if self.global.json { terminal::print_json(data) } else { terminal::print(&text()) }
     }
 
+    /// Shows what is about to be asked; under `--json`, beside the data.
+    pub fn preview(&self, text: &str) -> Result<()> {
+        if self.global.json {
+            terminal::notice(text);
+            return Ok(());
+        }
+        terminal::print(text)
+    }
+
     /// Goes on only with `--yes`, or a yes on a terminal.
     pub fn confirm(&self, question: &str) -> Result<()> {
         if self.global.yes || terminal::can_ask() && terminal::ask(question, false)? {

@@ -93,7 +93,7 @@ fn keep_in_background(app: &App, session: &str) -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["keep", "--after-hook", session]).current_dir(&app.cwd);
     // With the session's variables, it would pass for one of the session's orphans.
-    for name in app.machine.formats.iter().flat_map(|format| &format.info.inner_variables) {
+    for name in app.machine.inner_variables() {
         command.env_remove(name);
     }
     platform::processes::spawn_detached(&mut command)

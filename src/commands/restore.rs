@@ -38,11 +38,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             )
         });
     }
-    if app.global.json {
-        terminal::notice(&preview(app, &plan));
-    } else {
-        terminal::print(&preview(app, &plan))?;
-    }
+    app.preview(&preview(app, &plan))?;
     app.confirm("Restore it?")?;
     let replaced = terminal::busy("Restoring", || store.restore(&plan))?;
     let output = Output { restored: plan, replaced };

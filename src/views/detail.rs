@@ -5,6 +5,7 @@ use unhalt_core::facts::{EditState, Process};
 use unhalt_core::{
     Call, Cause, Check, Child, Code, Note, Outcome, Report, State, Step, StepStatus, Verdict, text,
 };
+use unhalt_engine::doctor::EXPIRY_WARNING;
 use unhalt_engine::examine::Examined;
 
 use super::{next_command, path, progress, state_style, tokens, typed_id, why};
@@ -17,8 +18,6 @@ const NOTES: usize = 6;
 const NOTE_LINES: usize = 8;
 /// Longer lines are hard to read.
 const WIDEST: usize = 120;
-/// An expiry is worth a warning from this long before it.
-const EXPIRY_WARNING: jiff::SignedDuration = jiff::SignedDuration::from_hours(7 * 24);
 
 struct Page {
     width: usize,
@@ -113,8 +112,7 @@ pub fn render(app: &App, examined: &Examined) -> String {
     page.field("", report.tracked.then_some("Git tracks it, so a stranger may have written it."));
 
     // A long plan shows the part where the work stands.
-    let first_left =
-        report.plan.iter().position(|step| step.status != StepStatus::Done).unwrap_or_default();
+    let first_left = report.plan.iter().position(|step| !step.is_done()).unwrap_or_default();
     let skipped = if report.plan.len() > LISTED { first_left.saturating_sub(2) } else { 0 };
     page.section(
         &if skipped > 0 { format!("Plan, after {skipped} done") } else { "Plan".into() },
@@ -131,7 +129,7 @@ pub fn render(app: &App, examined: &Examined) -> String {
         format!("{:9}  {}", style.apply_to(edit.state), text::one_line(&edit.path))
     });
     let mut children: Vec<&Child> = report.children.iter().collect();
-    children.sort_by_key(|child| child.state != State::Interrupted);
+    children.sort_by_key(|child| !child.is_cut_off());
     page.section("Sub-agents", &children, |item| child(item));
     page.section("Background", &report.processes, process);
     report.notes.iter().take(NOTES).for_each(|note| page.note(note));
@@ -178,7 +176,7 @@ fn call(call: &Call) -> String {
 fn child(child: &Child) -> String {
     let task =
         text::one_line(child.title.as_ref().or(child.task.as_ref()).map_or("", String::as_str));
-    if child.state != State::Interrupted {
+    if !child.is_cut_off() {
         return format!("{:9}  {task}", style(child.state).dim());
     }
     let transcript = if child.transcript { "transcript survives" } else { "transcript lost" };
@@ -193,10 +191,9 @@ fn child(child: &Child) -> String {
 }
 
 pub fn process(process: &Process) -> String {
-    let ports: String = process.ports.iter().map(|port| format!(", port {port}")).collect();
     let command = text::excerpt(&process.command, 200);
-    match process.pid {
-        Some(pid) => format!("{}  {command}", style(format!("pid {pid}{ports}")).yellow()),
+    match process.pid_and_ports() {
+        Some(place) => format!("{}  {command}", style(place).yellow()),
         None => format!("{:9}  {command}", style("ended").dim()),
     }
 }
@@ -218,18 +215,18 @@ pub fn check(check: &Check) -> String {
 
 /// The closing lines, which name the command to type.
 pub fn next(app: &App, examined: &Examined) -> String {
-    let Examined { found, report: Report { listing, checks, verdict, .. }, .. } = examined;
+    let Examined { found, report, .. } = examined;
+    let Report { listing, verdict, .. } = report;
     let id = &typed_id(&app.short_ids(std::slice::from_ref(found)), found);
-    let raised = |code| checks.iter().any(|check| check.code == code);
-    let budget = examined.run.detail.budget.filter(|_| raised(Code::BudgetSpent));
+    let budget = report.budget.filter(|_| report.raises(Code::BudgetSpent));
     let command = match (verdict, &listing.superseded_by, budget) {
         (_, Some(successor), _) => format!("unhalt show {successor}"),
         (Verdict::Nothing, ..) => "unhalt status".into(),
         (.., Some(budget)) if budget.timed_out => format!("unhalt resume {id} --timeout 60"),
         (.., Some(budget)) => {
-            format!("unhalt resume {id} --max-iterations {}", budget.iterations.saturating_add(10))
+            format!("unhalt resume {id} --max-iterations {}", budget.suggested_limit())
         }
-        _ if raised(Code::DirMissing) => format!("unhalt resume {id} -C DIR"),
+        _ if report.raises(Code::DirMissing) => format!("unhalt resume {id} -C DIR"),
         (Verdict::Blocked, ..) if listing.state != State::Stalled => format!("unhalt brief {id}"),
         _ => return next_command(app, found, listing.state, id),
     };

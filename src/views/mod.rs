@@ -20,7 +20,7 @@ pub fn path(app: &App, path: impl AsRef<Path>) -> String {
     let short = path
         .strip_prefix(&app.machine.env.home)
         .map_or(path.into(), |rest| Path::new("~").join(rest));
-    text::printable(&short.to_string_lossy()).replace('\n', " ")
+    text::path_line(short)
 }
 
 fn progress(progress: Option<Progress>) -> String {

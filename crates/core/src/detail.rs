@@ -85,6 +85,13 @@ pub struct Call {
     pub child: Option<String>,
 }
 
+impl Call {
+    /// It may have changed something, and nobody knows whether it did.
+    pub fn is_uncertain(&self) -> bool {
+        self.outcome == Outcome::Unknown && !self.harmless
+    }
+}
+
 /// The run's last test, lint or build command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verifier {
@@ -147,10 +154,16 @@ pub struct Step {
     pub status: StepStatus,
 }
 
+impl Step {
+    pub fn is_done(&self) -> bool {
+        self.status == StepStatus::Done
+    }
+}
+
 impl Progress {
     /// `None` for a plan with no steps.
     pub fn of(plan: &[Step]) -> Option<Self> {
-        let done = plan.iter().filter(|step| step.status == StepStatus::Done).count();
+        let done = plan.iter().filter(|step| step.is_done()).count();
         (!plan.is_empty()).then_some(Self { done: done as u64, total: Some(plan.len() as u64) })
     }
 }
@@ -182,6 +195,12 @@ pub struct Child {
     pub last_action: Option<String>,
     /// Its result if it finished, else its last words.
     pub last_reply: Option<String>,
+}
+
+impl Child {
+    pub fn is_cut_off(&self) -> bool {
+        self.state == State::Interrupted
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -219,6 +238,13 @@ pub struct Budget {
     pub iterations: u64,
     pub max_iterations: Option<u64>,
     pub timed_out: bool,
+}
+
+impl Budget {
+    /// The limit of iterations to suggest once they are spent.
+    pub fn suggested_limit(self) -> u64 {
+        self.iterations.saturating_add(10)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -129,3 +129,11 @@ pub struct Process {
     /// The TCP ports on which it or a child of it listens.
     pub ports: Vec<u16>,
 }
+
+impl Process {
+    /// `pid 4711, port 3000`; `None` once it has ended.
+    pub fn pid_and_ports(&self) -> Option<String> {
+        let ports: String = self.ports.iter().map(|port| format!(", port {port}")).collect();
+        Some(format!("pid {}{ports}", self.pid?))
+    }
+}

@@ -67,6 +67,12 @@ pub struct Resumption {
     pub via: Via,
 }
 
+impl From<Launch> for Resumption {
+    fn from(launch: Launch) -> Self {
+        Self { edits: Vec::new(), via: Via::Command(launch) }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Via {
@@ -114,4 +120,9 @@ pub fn is_plain_id(id: &str) -> bool {
     id.len() <= 128
         && id.starts_with(|c: char| c.is_ascii_alphanumeric())
         && id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+}
+
+pub fn is_uuid(id: &str) -> bool {
+    id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && id.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }

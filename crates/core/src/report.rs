@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::{EditedFile, Process};
 use crate::{
-    Budget, Call, Cause, Check, Child, Note, Packet, Permissions, Progress, State, Step, Verdict,
-    Verifier,
+    Budget, Call, Cause, Check, Child, Code, Note, Packet, Permissions, Progress, State, Step,
+    Verdict, Verifier,
 };
 
 /// One run of a list. What is not known is `null`.
@@ -79,6 +79,16 @@ pub struct Report {
     pub expires_at: Option<Timestamp>,
     /// The ids of the sessions and state files that describe the same work.
     pub related: Vec<String>,
+}
+
+impl Report {
+    pub fn raises(&self, code: Code) -> bool {
+        self.checks.iter().any(|check| check.code == code)
+    }
+
+    pub fn cut_off_children(&self) -> impl Iterator<Item = &Child> {
+        self.children.iter().filter(|child| child.is_cut_off())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Result, Source, Summary};
+use crate::{Result, Source, Summary, text};
 
 /// More than a model can read at once. Any cloned repository can hold such a file, and one that is
 /// all short steps takes a hundred times its size in memory.
@@ -16,7 +16,7 @@ pub const MAX_STATE_FILE_BYTES: u64 = 2 << 20;
 /// The native id of a file that has none of its own: `name` and a short hash of its real path.
 pub fn native_id(source: &dyn Source, name: &str, path: &Path) -> String {
     let hash = Sha256::digest(source.real_path(path).as_os_str().as_encoded_bytes());
-    format!("{name}-{:08x}", u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]))
+    format!("{name}-{}", text::hex(&hash[..4]))
 }
 
 /// The text of a state file, which may also have come from standard input.

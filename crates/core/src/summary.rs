@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Sign, words};
+use crate::judge::OBJECTIVE_CHARS;
+use crate::{Sign, text, words};
 
 words! {
     #[derive(Default)]
@@ -37,6 +38,15 @@ impl State {
 
     pub fn is_over(self) -> bool {
         matches!(self, Self::Finished | Self::Aborted | Self::Superseded)
+    }
+
+    /// Something stopped its work, so it has a cause.
+    pub fn is_stopped(self) -> bool {
+        matches!(self, Self::Interrupted | Self::Stalled)
+    }
+
+    pub fn has_work(self) -> bool {
+        !self.is_over() && self != Self::Unknown
     }
 }
 
@@ -175,7 +185,39 @@ pub struct Summary {
     pub private: serde_json::Value,
 }
 
+impl Summary {
+    /// Cleans each text that a list may print; see [`text::shown`].
+    pub fn make_fit_to_show(&mut self) {
+        let Self { objective, during, ending, preserved, .. } = self;
+        for text in [objective, during, &mut ending.message, preserved].into_iter().flatten() {
+            *text = text::shown(text, OBJECTIVE_CHARS);
+        }
+    }
+
+    /// `2 of 3 sub-agents cut off`; `None` if none was.
+    pub fn cut_off_children_phrase(&self) -> Option<String> {
+        let Progress { done, total } = self.children?;
+        let total = total.filter(|total| *total > done)?;
+        Some(format!("{} of {} cut off", total - done, text::count(total as usize, "sub-agent")))
+    }
+}
+
 /// A run's whole id.
 pub fn run_id(harness: &str, native_id: &str) -> String {
     format!("{harness}:{native_id}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_sub_agents_that_did_not_finish_are_cut_off() {
+        let phrase = |done, total| {
+            let children = Some(Progress { done, total });
+            Summary { children, ..Summary::default() }.cut_off_children_phrase()
+        };
+        assert_eq!(phrase(1, Some(3)).as_deref(), Some("2 of 3 sub-agents cut off"));
+        assert_eq!([phrase(3, Some(3)), phrase(4, Some(3)), phrase(1, None)], [None, None, None]);
+    }
 }

@@ -1,6 +1,7 @@
 //! Cutting and cleaning text that came from a file.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -73,6 +74,11 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     clip(&one_line(&shown(text, KEPT_CHARS / 2)), limit).into_owned()
 }
 
+/// A path as it may be shown: whole, and on one line, so that no part of it can pass for another.
+pub fn path_line(path: impl AsRef<Path>) -> String {
+    printable(&path.as_ref().to_string_lossy()).replace(['\n', '\t'], " ")
+}
+
 /// The text without escape sequences, controls and direction overrides. Lines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_hidden) {
@@ -125,6 +131,15 @@ pub fn span(from: Timestamp, to: Timestamp) -> String {
         seconds @ ..172_800 => format!("{}h", seconds / 3_600),
         seconds => format!("{}d", seconds / 86_400),
     }
+}
+
+/// `2027-01-02 15:00 UTC`.
+pub fn minute(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
@@ -10,17 +10,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_core::setup::{Part, Setup};
 use unhalt_core::text::{excerpt, list, span};
-use unhalt_core::{Kind, Problem, State};
+use unhalt_core::{Problem, State};
 
 use crate::catalog::{Catalog, Found, Query};
 use crate::examine::inspect;
 use crate::install::{Action, Plan, Skill, is_in_use};
 use crate::machine::Format;
+use crate::patience::wait_until;
 use crate::project::real;
 use crate::{Machine, Project, Result, kept};
 
 /// A transcript that will be deleted within this time is worth a warning.
-const SOON: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 const VERSION_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, JsonSchema)]
@@ -86,8 +87,7 @@ impl Doctor<'_> {
         let Self { machine, project, .. } = *self;
         let everywhere = Query { everywhere: true, ..Query::default() };
         let Catalog { runs, mut problems } = Catalog::list(machine, project, &everywhere);
-        let formats: Vec<&Format> =
-            machine.formats.iter().filter(|format| format.info.kind == Kind::Harness).collect();
+        let formats: Vec<&Format> = machine.harnesses().collect();
         let mut harnesses: Vec<Harness> =
             formats.par_iter().map(|format| self.harness(format, &runs)).collect();
 
@@ -211,7 +211,7 @@ impl Doctor<'_> {
         let oldest_first = runs.iter().rev().filter(at_risk);
         let read = oldest_first
             .filter_map(|run| Some((run, inspect(self.machine, run).ok()?.detail.expires_at)));
-        let horizon = self.machine.now() + SOON;
+        let horizon = self.machine.now() + EXPIRY_WARNING;
         read.map_while(|(run, at)| {
             Some(Expiring { id: excerpt(&run.id, 200), expires_at: at.filter(|at| *at < horizon)? })
         })
@@ -232,12 +232,8 @@ fn version(program: &Path, setup: &Setup) -> Option<String> {
         .stderr(Stdio::null())
         .spawn()
         .ok()?;
-    let deadline = Instant::now() + VERSION_PATIENCE;
-    while child.try_wait().ok()?.is_none() {
-        if Instant::now() > deadline {
-            child.kill().ok()?;
-        }
-        std::thread::sleep(Duration::from_millis(10));
+    if !wait_until(VERSION_PATIENCE, || !matches!(child.try_wait(), Ok(None))) {
+        child.kill().and_then(|()| child.wait()).ok()?;
     }
     let printed = std::fs::read_to_string(output.path()).ok()?;
     let is_version =

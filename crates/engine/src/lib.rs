@@ -5,7 +5,7 @@
 pub mod brief;
 mod caller;
 pub mod catalog;
-pub mod config;
+mod config;
 pub mod convert;
 mod cores;
 pub mod disk;
@@ -20,6 +20,7 @@ pub mod kept;
 pub mod machine;
 pub mod marks;
 mod ownership;
+mod patience;
 pub mod platform;
 pub mod processes;
 pub mod project;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
-use unhalt_core::{Adapter, Context, Environment, Info, Source};
+use unhalt_core::{Adapter, Context, Environment, Info, Kind, Source};
 
 use crate::disk::Disk;
 use crate::{Error, ErrorKind, Result};
@@ -31,6 +31,12 @@ impl Dirs {
 pub struct Format {
     pub info: Info,
     pub adapter: Box<dyn Adapter>,
+}
+
+impl Format {
+    pub fn is_harness(&self) -> bool {
+        self.info.kind == Kind::Harness
+    }
 }
 
 pub struct Machine {
@@ -87,6 +93,15 @@ impl Machine {
             Error::new(ErrorKind::Usage, format!("There is no harness `{name}`."))
                 .hint(format!("Choose one of: {}.", known.join(", ")))
         })
+    }
+
+    pub fn harnesses(&self) -> impl Iterator<Item = &Format> + Clone {
+        self.formats.iter().filter(|format| format.is_harness())
+    }
+
+    /// The variables that would make a process pass for one that a session started.
+    pub fn inner_variables(&self) -> impl Iterator<Item = &String> {
+        self.formats.iter().flat_map(|format| &format.info.inner_variables)
     }
 
     /// The harness whose agent is running this command, if one is.

@@ -5,18 +5,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use unhalt_core::facts::{Holder, Owner};
 use unhalt_core::sign::RecordedPid;
-
 use unhalt_core::{Activity, Problem, Sign};
 
 use crate::processes::Processes;
 use crate::store::{Store, attempt};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Result, platform};
 
 const DIR: &str = "owners";
 /// Marks a harness from its first instant, until its pid is on record.
@@ -120,11 +118,7 @@ impl<'m> Claim<'m> {
         let own = Processes::new(&self.machine.env).record(std::process::id());
         let own = own.map(|own| Sign::Pid(RecordedPid { activity: self.activity, ..own }));
         let signs: Vec<Sign> = [self.harness.clone()].into_iter().chain(own).collect();
-        attempt(record, || {
-            let mut file = tempfile::NamedTempFile::new_in(record.with_file_name(""))?;
-            file.write_all(&serde_json::to_vec(&signs)?)?;
-            Ok(file.persist(record).map(drop)?)
-        })
+        attempt(record, || platform::replace_private_file(record, &serde_json::to_vec(&signs)?))
     }
 }
 

@@ -57,6 +57,11 @@ impl Project {
         }
     }
 
+    /// Whether `dir` lies in this worktree, and not in another of the project's.
+    pub fn is_here(&self, dir: &Path) -> bool {
+        self.worktree_of(dir) == Some(&self.root)
+    }
+
     /// The top of the worktree that holds `dir`. Linked worktrees can lie inside the main one.
     pub fn worktree_of(&self, dir: &Path) -> Option<&Path> {
         let holders = self.worktrees.iter().filter(|top| dir.starts_with(top));

@@ -3,7 +3,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use unhalt_engine::platform;
@@ -71,10 +71,8 @@ impl Cache {
         platform::create_private_dir(&self.dir)?;
         if self.is_private() {
             self.forget(name);
-            let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-            file.write_all(code)?;
-            file.write_all(blake3::keyed_hash(key.as_bytes(), code).as_bytes())?;
-            file.persist(path)?;
+            let checksum = blake3::keyed_hash(key.as_bytes(), code);
+            platform::replace_private_file(path, &[code, checksum.as_bytes()].concat())?;
         }
         Ok(())
     }

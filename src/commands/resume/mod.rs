@@ -5,6 +5,7 @@ mod dry_run;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::value_parser;
 use unhalt_core::{Access, Lift, text};
 use unhalt_engine::resume::{Clearing, Options, Ran, Resume, Resumed};
 use unhalt_engine::{Error, Result};
@@ -51,15 +52,30 @@ pub struct Args {
     /// What the agent may do unasked, instead of the recorded mode
     #[arg(long, value_name = "MODE", value_parser = access())]
     permissions: Option<Access>,
-    /// A loop's new limit of iterations
-    #[arg(long, value_name = "N")]
-    max_iterations: Option<u64>,
-    /// A loop's new time limit, counted from now
-    #[arg(long, value_name = "MINUTES")]
-    timeout: Option<u64>,
+    #[command(flatten)]
+    limits: Limits,
     /// Options for the harness
     #[arg(last = true, value_name = "HARNESS OPTIONS")]
     extra_args: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Limits {
+    /// A loop's new limit of iterations
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_iterations: Option<u32>,
+    /// A loop's new time limit, counted from now
+    #[arg(long, value_name = "MINUTES", value_parser = value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
+}
+
+impl From<Limits> for Lift {
+    fn from(Limits { max_iterations, timeout }: Limits) -> Self {
+        Self {
+            max_iterations: max_iterations.map(u64::from),
+            timeout_minutes: timeout.map(u64::from),
+        }
+    }
 }
 
 fn access() -> impl TypedValueParser<Value = Access> {
@@ -75,7 +91,7 @@ pub fn run(app: &App, args: Args) -> Result<ExitCode> {
         headless: args.headless,
         access: args.permissions,
         extra_args: args.extra_args,
-        lift: Lift { max_iterations: args.max_iterations, timeout_minutes: args.timeout },
+        lift: args.limits.into(),
         elsewhere: app.global.dir.as_ref().map(|_| app.project().cwd.clone()),
     };
     if args.all {

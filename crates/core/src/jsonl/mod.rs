@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 pub use backward::Backward;
 pub use field::Field;
 pub use forward::Forward;
+pub use repair::{mask_surrogates, unmask_surrogates};
 
 /// A longer line is skipped and counts as damage.
 pub const MAX_LINE_BYTES: usize = 128 << 20;

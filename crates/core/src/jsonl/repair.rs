@@ -2,6 +2,10 @@
 
 use serde::de::IgnoredAny;
 
+const SURROGATE_ESCAPE: &str = "\\ud";
+/// Another escape, and a code point that Unicode keeps out of all text.
+const MASKED_ESCAPE: &str = "\\/\u{fdd0}";
+
 pub struct Salvaged {
     pub record: Option<Vec<u8>>,
     /// Something was there that is gone. A torn last line is normal after a kill and does not count.
@@ -56,6 +60,16 @@ pub fn mend_text(bytes: &[u8]) -> Vec<u8> {
         };
     }
     text
+}
+
+/// JavaScript writes half an emoji as an escape that strict parsers refuse. This hides it from one
+/// that edits the text, until [`unmask_surrogates`] gives back the same bytes.
+pub fn mask_surrogates(json: &str) -> String {
+    json.replace(SURROGATE_ESCAPE, MASKED_ESCAPE)
+}
+
+pub fn unmask_surrogates(json: &str) -> String {
+    json.replace(MASKED_ESCAPE, SURROGATE_ESCAPE)
 }
 
 fn escaped_unit(text: &[u8], at: usize) -> Option<u16> {

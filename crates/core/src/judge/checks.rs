@@ -4,8 +4,8 @@ use jiff::SignedDuration;
 
 use super::{Check, Code};
 use crate::facts::{EditState, Facts, Holder, Owner, RepoFacts};
-use crate::text::{count, excerpt, list, span};
-use crate::{Call, Listing, Outcome, Run, State};
+use crate::text::{count, excerpt, list, minute, span};
+use crate::{Call, Listing, Run, State};
 
 /// A run whose owner cannot be probed counts as possibly alive for this long after its last change.
 const RECENT: SignedDuration = SignedDuration::from_mins(5);
@@ -71,10 +71,9 @@ fn budget(run: &Run, facts: &Facts) -> Vec<Check> {
     let Some(budget) = run.detail.budget else { return Vec::new() };
     let limit = facts.lift.max_iterations.or(budget.max_iterations);
     let iterations = limit.filter(|limit| budget.iterations >= *limit).map(|limit| {
-        let used = budget.iterations;
+        let (used, more) = (budget.iterations, budget.suggested_limit());
         format!(
-            "It has used {used} of {limit} iterations. Allow more with `--max-iterations {}`.",
-            used.saturating_add(10)
+            "It has used {used} of {limit} iterations. Allow more with `--max-iterations {more}`."
         )
     });
     let time = (budget.timed_out && facts.lift.timeout_minutes.is_none())
@@ -92,14 +91,14 @@ fn limit(listing: &Listing, facts: &Facts) -> Option<Check> {
         "The limit lifts in {}, at {}. Resume it with `--wait` to sit that out, or with \
          `--in HARNESS` to go on elsewhere now.",
         span(facts.now, resets_at),
-        resets_at.strftime("%Y-%m-%d %H:%M UTC")
+        minute(resets_at)
     );
     Some(Check::new(Code::LimitNotReset, message))
 }
 
-/// The calls that may have changed something.
-pub fn uncertain(calls: &[Call]) -> impl Iterator<Item = &Call> {
-    calls.iter().filter(|call| call.outcome == Outcome::Unknown && !call.harmless)
+/// Empty if no call is uncertain.
+pub fn name_uncertain(calls: &[Call]) -> String {
+    name_calls(calls.iter().filter(|call| call.is_uncertain()))
 }
 
 pub fn name_calls<'a>(calls: impl Iterator<Item = &'a Call>) -> String {
@@ -107,7 +106,7 @@ pub fn name_calls<'a>(calls: impl Iterator<Item = &'a Call>) -> String {
 }
 
 fn unknown_outcomes(run: &Run) -> Option<Check> {
-    let calls = name_calls(uncertain(&run.detail.in_flight));
+    let calls = name_uncertain(&run.detail.in_flight);
     let message = format!(
         "Cut off during {calls}, which may have run fully, partly or not at all. Find out what \
          happened before anything is repeated."
@@ -125,12 +124,8 @@ fn surroundings(listing: &Listing, facts: &Facts) -> Vec<Check> {
         checks.push(Check::new(Code::DirMissing, message));
     }
     let orphans = facts.processes.iter().filter(|process| process.orphan).map(|process| {
-        let ports = process.ports.iter().map(|port| format!(", port {port}")).collect::<String>();
-        format!(
-            "`{}` (pid {}{ports})",
-            excerpt(&process.command, 80),
-            process.pid.unwrap_or_default()
-        )
+        let place = process.pid_and_ports().unwrap_or_default();
+        format!("`{}` ({place})", excerpt(&process.command, 80))
     });
     let orphans = list(orphans, 5);
     if !orphans.is_empty() {

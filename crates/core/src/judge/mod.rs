@@ -88,19 +88,19 @@ pub fn state(summary: &Summary, owner: &Owner) -> State {
     }
 }
 
-/// The summary's own texts must be fit to show already; see [`text::shown`].
+/// The summary's own texts must be fit to show already; see [`Summary::make_fit_to_show`].
 pub fn listing(harness: &str, summary: &Summary, owner: &Owner) -> Listing {
     let state = state(summary, owner);
-    let stopped = matches!(state, State::Interrupted | State::Stalled);
+
     Listing {
         id: run_id(harness, &summary.native_id),
         harness: harness.into(),
         dir: summary.dir.to_string_lossy().into(),
         updated_at: summary.updated_at,
         state,
-        cause: summary.ending.cause.filter(|_| stopped),
+        cause: summary.ending.cause.filter(|_| state.is_stopped()),
         resumable: state.is_resumable(),
-        resets_at: summary.ending.resets_at.filter(|_| stopped),
+        resets_at: summary.ending.resets_at.filter(|_| state.is_stopped()),
         objective: summary.objective.clone(),
         progress: summary.progress,
         superseded_by: summary.superseded_by.clone(),
@@ -123,7 +123,7 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
         (listing.state, listing.resumable) = (State::Open, true);
     }
 
-    let has_work = !listing.state.is_over() && listing.state != State::Unknown;
+    let has_work = listing.state.has_work();
     let mut checks = checks::raise(run, &listing, facts);
     checks.retain(|check| has_work || check.code == Code::Damaged);
     let worst = checks.iter().map(|check| check.code.verdict()).max();

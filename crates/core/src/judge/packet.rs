@@ -1,10 +1,10 @@
 //! Fills a run's packet from evidence. What no evidence gives stays empty.
 
-use super::checks::{name_calls, uncertain};
+use super::checks::{name_calls, name_uncertain};
 use super::{Code, Verdict};
 use crate::facts::{Facts, Owner, RepoFacts};
 use crate::text::{count, excerpt, list};
-use crate::{Outcome, Packet, Progress, Report, Run, State, Verifier};
+use crate::{Outcome, Packet, Progress, Report, Run, Verifier};
 
 const NAMED_FILES: usize = 12;
 
@@ -58,13 +58,9 @@ fn verifier(verifier: &Verifier) -> String {
     format!("{} ({result}{age})", excerpt(&verifier.command, 400))
 }
 
-fn cut_off_children(report: &Report) -> usize {
-    report.children.iter().filter(|child| child.state == State::Interrupted).count()
-}
-
 fn open_risks(report: &Report) -> Option<String> {
-    let calls = name_calls(uncertain(&report.in_flight));
-    let children = cut_off_children(report);
+    let calls = name_uncertain(&report.in_flight);
+    let children = report.cut_off_children().count();
     let verified = report.verifier.as_ref().is_some_and(|verifier| {
         (verifier.passed.is_some() || verifier.output.is_some()) && !verifier.outdated
     });
@@ -86,7 +82,7 @@ fn next_safe_step(report: &Report, facts: &Facts) -> Option<String> {
         return report.next_step.clone();
     }
     let mut steps: Vec<String> = Vec::new();
-    let calls = name_calls(uncertain(&report.in_flight));
+    let calls = name_uncertain(&report.in_flight);
     for check in &report.checks {
         let step = match check.code {
             Code::OwnerAlive => return Some("Leave it to the process that still owns it.".into()),
@@ -108,7 +104,7 @@ fn next_safe_step(report: &Report, facts: &Facts) -> Option<String> {
             steps.push(step.into());
         }
     }
-    let children = cut_off_children(report);
+    let children = report.cut_off_children().count();
     if children > 0 {
         steps.push(format!(
             "See what the {} left, and recover only what remains.",

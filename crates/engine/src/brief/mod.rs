@@ -3,14 +3,13 @@
 mod template;
 
 use std::cell::Cell;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use unhalt_core::facts::Owner;
 use unhalt_core::launch::BRIEF_TITLE;
 use unhalt_core::source::At;
-use unhalt_core::{Cause, Child, Outcome, Report, State, StepStatus, Verdict, text};
+use unhalt_core::{Cause, Child, Outcome, Report, StepStatus, Verdict, text};
 
 use self::template::{BUILT_IN, Template};
 use crate::examine::Examined;
@@ -65,11 +64,6 @@ pub fn brief(machine: &Machine, examined: &Examined, reader: Reader) -> Result<S
     }
 }
 
-/// A path is never cut, and must not start a line of its own.
-fn one_line(path: impl AsRef<Path>) -> String {
-    text::printable(&path.as_ref().to_string_lossy()).replace('\n', " ")
-}
-
 /// Cuts texts and lists to a common scale.
 struct Fitter {
     /// Characters for a long text.
@@ -116,7 +110,7 @@ impl Fitter {
             "state": child.state,
             "why": child.cause.map(Cause::phrase),
             "transcript": child.transcript,
-            "worktree": child.worktree.as_ref().map(one_line),
+            "worktree": child.worktree.as_ref().map(text::path_line),
             "task": child.task.as_ref().map(|task| self.field(task)),
             "edited": self.line(&text::list(child.edited.iter().map(|path| path.to_string_lossy()), 8)),
             "last_action": child.last_action.as_ref().map(|action| self.line(action)),
@@ -128,14 +122,9 @@ impl Fitter {
         let Examined { report, run, found, .. } = examined;
         let Report { listing, packet, .. } = report;
         let children = |cut_off: bool| {
-            report
-                .children
-                .iter()
-                .filter(move |child| (child.state == State::Interrupted) == cut_off)
+            report.children.iter().filter(move |child| child.is_cut_off() == cut_off)
         };
-        let steps = |done: bool| {
-            report.plan.iter().filter(move |step| (step.status == StepStatus::Done) == done)
-        };
+        let steps = |done: bool| report.plan.iter().filter(move |step| step.is_done() == done);
         let last_request = report
             .last_request
             .as_ref()
@@ -152,15 +141,15 @@ impl Fitter {
         let mut data = json!({
             "title": BRIEF_TITLE,
             "id": listing.id,
-            "dir": one_line(&examined.dir),
+            "dir": text::path_line(&examined.dir),
             "state": listing.state,
             "has_work": report.verdict != Verdict::Nothing,
             "successor": listing.superseded_by,
             "is_owned": matches!(found.owner, Owner::Alive(_)) && !listing.state.is_over(),
             "why": why.map(Cause::phrase),
             "message": report.message.as_ref().map(|message| self.line(message)),
-            "updated_at": listing.updated_at.strftime("%Y-%m-%d %H:%M UTC").to_string(),
-            "file": one_line(&report.file),
+            "updated_at": text::minute(listing.updated_at),
+            "file": text::path_line(&report.file),
             "own": found.owner == Owner::Caller && !listing.state.is_over(),
         "is_session": found.is_session(),
             "new_session": reader == Reader::NewSession,

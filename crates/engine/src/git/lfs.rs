@@ -5,6 +5,7 @@ use std::path::Path;
 
 use git2::{Oid, Repository};
 use sha2::{Digest, Sha256};
+use unhalt_core::text::hex;
 
 use crate::platform;
 
@@ -29,5 +30,5 @@ fn sha256(path: &Path) -> Option<String> {
     while let count @ 1.. = file.read(&mut buffer).ok()? {
         hasher.update(&buffer[..count]);
     }
-    Some(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Some(hex(&hasher.finalize()))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use unhalt_core::facts::{ChildWorktree, Drift, EditState, EditedFile, RepoFacts};
-use unhalt_core::{Checkout, FileEdit, Outcome, Run};
+use unhalt_core::{Call, Checkout, FileEdit, Run};
 
 use super::worktree::Worktree;
 use super::{edits, head, is_tracked, slashed, top_of};
@@ -116,8 +116,7 @@ impl<'a> Survey<'a> {
         if same_checkout {
             to.clone_from(&from);
         }
-        let mut calls = run.detail.in_flight.iter();
-        let in_command = calls.any(|call| call.outcome == Outcome::Unknown && !call.harmless);
+        let in_command = run.detail.in_flight.iter().any(Call::is_uncertain);
         let slack = if in_command { COMMAND_SLACK } else { CLOCK_SLACK };
         let stopped = run.summary.updated_at.checked_add(slack).ok().filter(|_| same_checkout);
         Self { run, from, to, top, stopped }

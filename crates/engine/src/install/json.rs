@@ -3,12 +3,9 @@
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
 use serde_json::Value;
+use unhalt_core::jsonl::{mask_surrogates, unmask_surrogates};
 
 use super::settings::{Outcome, Syntax};
-
-/// JavaScript writes half an emoji as an escape that the parser refuses, so it is shown another one.
-const SURROGATE: &str = "\\ud";
-const MASK: &str = "\\/\u{fdd0}";
 
 pub struct Json;
 
@@ -55,11 +52,11 @@ fn parse(text: &str) -> Outcome<CstRootNode> {
         allow_single_quoted_strings: false,
         ..ParseOptions::default()
     };
-    CstRootNode::parse(&text.replace(SURROGATE, MASK), &options).map_err(|error| error.to_string())
+    CstRootNode::parse(&mask_surrogates(text), &options).map_err(|error| error.to_string())
 }
 
 fn print(root: &CstRootNode) -> String {
-    root.to_string().replace(MASK, SURROGATE)
+    unmask_surrogates(&root.to_string())
 }
 
 fn find(root: &CstRootNode, keys: &[String]) -> Option<CstNode> {

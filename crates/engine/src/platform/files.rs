@@ -1,5 +1,5 @@
 use std::fs::{File, Metadata, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 #[cfg(windows)]
@@ -44,4 +44,13 @@ pub fn inode_and_change_time(metadata: &Metadata) -> (u64, i64) {
     return (metadata.ino(), metadata.ctime() * 1_000_000_000 + metadata.ctime_nsec());
     #[cfg(windows)]
     return (0, crate::disk::stat_of(metadata).modified.as_nanosecond() as i64);
+}
+
+/// Puts a file that is open to this user alone in place of any other, whole. It is not synced, so
+/// it is only for what a power cut may take.
+pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
 }

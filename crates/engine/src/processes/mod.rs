@@ -5,7 +5,7 @@ mod view;
 
 use std::cell::OnceCell;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use unhalt_core::facts::{Holder, Owner};
@@ -13,6 +13,7 @@ use unhalt_core::sign::RecordedPid;
 use unhalt_core::{Activity, Environment, Sign};
 
 use self::view::{View, runs};
+use crate::patience::wait_until;
 use crate::platform::processes::{self, Lock, Process, Signal};
 use crate::project::real;
 
@@ -210,17 +211,14 @@ impl Processes {
         signal: Signal,
         patience: Duration,
     ) -> Vec<RecordedPid> {
-        let deadline = Instant::now() + patience;
         targets
             .iter()
             .filter_map(|target| self.living(target))
             .for_each(|process| processes::signal(process.pid, signal));
-        loop {
+        wait_until(patience, || {
             targets.retain(|target| self.living(target).is_some());
-            if targets.is_empty() || Instant::now() > deadline {
-                return targets;
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
+            targets.is_empty()
+        });
+        targets
     }
 }
