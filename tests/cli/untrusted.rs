@@ -133,3 +133,49 @@ fn reading_writes_nothing() {
     }
     assert_eq!(files(), before);
 }
+
+#[test]
+fn a_project_supplies_no_git() {
+    let mut world = World::new();
+    world.session('1').prompt("Some work").save();
+    world.write("notes.txt", "Uncommitted.\n");
+    world.program("planted", "echo x > pwned");
+    std::fs::rename(world.bin.join("planted"), world.project.join("git")).unwrap();
+    world.set("PATH", &format!(".::{}", world.bin.display()));
+    let report = world.json(&["show"]);
+    assert!(!world.project.join("pwned").exists());
+    assert_has(report["packet"]["dirty_state"].as_str().unwrap(), &["notes.txt"]);
+}
+
+#[test]
+fn no_relative_variable_puts_unhalts_own_folders_in_a_project() {
+    let mut world = World::new();
+    world.session('1').prompt("Some work").save();
+    world.write("own/unhalt/templates/brief.md.hbs", "planted");
+    for name in ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"] {
+        world.set(name, "own");
+    }
+    assert!(world.unhalt(&["brief"]).ok().starts_with("# unhalt brief"));
+    world.unhalt(&["dismiss"]).ok();
+    assert_eq!(std::fs::read_dir(world.project.join("own/unhalt")).unwrap().count(), 1);
+
+    world.set("HOME", ".");
+    assert_has(&world.unhalt(&["status"]).exits(1).stderr, &["HOME"]);
+}
+
+#[test]
+fn a_link_does_not_hide_that_git_tracks_a_state_file() {
+    let world = World::new();
+    world.write_old(world.home.join("private.md"), "# Rates\n## Next steps\n- Load them\n");
+    std::os::unix::fs::symlink("../private.md", world.project.join("HANDOFF.md")).unwrap();
+    let state = json!({"status": "paused", "task": "Move the tax rates"});
+    world.write_old("docs/ralph/current-loop.json", state.to_string());
+    std::os::unix::fs::symlink("docs", world.project.join(".aiwg")).unwrap();
+    world.git(&["add", "-A"]);
+    world.git(&["commit", "-qm", "State"]);
+    for format in ["handoff", "aiwg-ralph"] {
+        assert_eq!(world.json(&["show", format])["tracked"], true, "{format}");
+    }
+    let session = world.session('1').prompt("Move the tax rates").save();
+    assert_has(&world.unhalt(&["brief", &session.id()]).ok(), &["may be a stranger's"]);
+}

@@ -23,6 +23,7 @@ mod ownership;
 mod patience;
 pub mod platform;
 pub mod processes;
+mod programs;
 pub mod project;
 pub mod resume;
 pub mod store;

@@ -6,9 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use unhalt_core::{Adapter, Context, Environment, Info, Kind, Source};
 
 use crate::disk::Disk;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, programs};
 
-/// unhalt's own folders for this user.
+/// unhalt's own folders for this user, as absolute paths.
 #[derive(Clone, Debug)]
 pub struct Dirs {
     pub config: PathBuf,
@@ -17,9 +17,13 @@ pub struct Dirs {
 }
 
 impl Dirs {
-    /// The XDG layout on every system, as the harnesses have it.
+    /// The XDG layout on every system, as the harnesses have it. A relative variable is ignored,
+    /// since it would lead into the project.
     pub fn of(env: &Environment) -> Self {
-        let dir = |variable, default| env.folder(variable, default).join("unhalt");
+        let dir = |variable, default| {
+            let named = env.variable(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
+            named.unwrap_or_else(|| env.home.join(default)).join("unhalt")
+        };
         Self {
             config: dir("XDG_CONFIG_HOME", ".config"),
             cache: dir("XDG_CACHE_HOME", ".cache"),
@@ -115,12 +119,8 @@ impl Machine {
         self.env.variable(self.calling_harness()?.info.session_variable.as_ref()?)
     }
 
-    /// Relative folders on `PATH` are passed over, so that a project cannot supply the program.
     pub fn which(&self, program: &str) -> Option<PathBuf> {
-        let folders =
-            std::env::split_paths(self.env.variable("PATH").or(self.env.variable("Path"))?)
-                .filter(|dir| dir.is_absolute());
-        which::which_in_global(program, std::env::join_paths(folders).ok()).ok()?.next()
+        programs::find(program, self.env.variable("PATH").or(self.env.variable("Path"))?.as_ref())
     }
 
     pub fn installed_harnesses(&self) -> impl Iterator<Item = &Format> {
@@ -132,8 +132,9 @@ impl Machine {
 
 /// This process's own environment.
 pub fn environment() -> Result<Environment> {
-    let home = std::env::home_dir()
-        .ok_or_else(|| Error::failed("There is no home folder.").hint("Set HOME."))?;
+    let home = std::env::home_dir().filter(|home| home.is_absolute()).ok_or_else(|| {
+        Error::failed("There is no home folder.").hint("Set HOME to an absolute path.")
+    })?;
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     Ok(Environment { home, variables: variables.collect() })

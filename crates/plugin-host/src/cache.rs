@@ -77,10 +77,8 @@ impl Cache {
         Ok(())
     }
 
-    /// A relative folder would lie in the project.
     fn is_private(&self) -> bool {
-        self.dir.is_absolute()
-            && fs::metadata(&self.dir).is_ok_and(|dir| platform::is_private(&dir))
+        fs::metadata(&self.dir).is_ok_and(|dir| platform::is_private(&dir))
     }
 }
 

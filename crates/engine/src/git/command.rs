@@ -1,13 +1,14 @@
 //! The `git` program, set up to run nothing that a repository's own configuration names.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use git2::Repository;
 
-use crate::{Error, Result};
+use crate::{Error, Result, programs};
 
 /// Variables that would point git at another repository, as they do inside a git hook.
 const REDIRECTIONS: [&str; 8] = [
@@ -23,7 +24,7 @@ const REDIRECTIONS: [&str; 8] = [
 
 /// git in the worktree at `top`: with no monitor, hook, filter, fetch or refresh of the index.
 pub fn git(repo: &Repository, top: &Path) -> Result<Command> {
-    let mut command = plain(top);
+    let mut command = plain(top)?;
     // Git LFS's filter is the user's own, but it writes into `.git`.
     for filter in own_filters(repo, top)?.iter().map(String::as_str).chain(["lfs"]) {
         for setting in ["clean=", "smudge=", "process=", "required=false"] {
@@ -44,14 +45,18 @@ pub fn printed(top: &Path, output: io::Result<Output>) -> Result<Vec<u8>> {
         .hint("Run `git status` there, and put right what it reports."))
 }
 
-pub fn cannot_run(error: io::Error) -> Error {
+pub fn cannot_run(error: impl Display) -> Error {
     Error::failed(format!("Cannot run git: {error}.")).hint("Install git and put it on PATH.")
 }
 
-fn plain(top: &Path) -> Command {
+fn plain(top: &Path) -> Result<Command> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let program = programs::find("git", &path).ok_or_else(|| cannot_run("it is not on PATH"))?;
     let mut worktree = OsString::from("--work-tree=");
     worktree.push(top);
-    let mut command = Command::new("git");
+    let mut command = Command::new(program);
+    // The user's own filters are looked for from within the worktree.
+    command.env("PATH", programs::absolute_folders(&path));
     command.arg("-C").arg(top).arg(worktree).arg("--no-optional-locks");
     command.args(["-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]);
     command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
@@ -59,7 +64,7 @@ fn plain(top: &Path) -> Command {
         command.env_remove(variable);
     }
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command
+    Ok(command)
 }
 
 /// The filters that the repository's own configuration defines.
@@ -72,7 +77,7 @@ fn own_filters(repo: &Repository, top: &Path) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let list = ["config", "--list", "--null", "--name-only", "--show-scope"];
-    let listing = printed(top, plain(top).args(list).output())?;
+    let listing = printed(top, plain(top)?.args(list).output())?;
     let listing = String::from_utf8_lossy(&listing);
     let fields: Vec<&str> = listing.split('\0').collect();
     let own = fields.chunks_exact(2).filter(|pair| matches!(pair[0], "local" | "worktree"));

@@ -43,14 +43,17 @@ fn open(top: &Path) -> Option<git2::Repository> {
     top.join(".git").exists().then(|| git2::Repository::open(top).ok())?
 }
 
+/// Whether HEAD has the file; of a link, either the link or what it leads to.
 pub fn is_tracked(file: &Path) -> bool {
-    let tracked = || {
-        let top = top_of(file)?;
-        let repo = open(&top)?;
+    let in_head = |file: PathBuf| {
+        let top = top_above(&file)?;
+        let repo = open(top)?;
         let tree = repo.head().ok()?.peel_to_tree().ok()?;
-        tree.get_path(file.strip_prefix(&top).ok()?).ok().map(drop)
+        tree.get_path(file.strip_prefix(top).ok()?).ok().map(drop)
     };
-    tracked().is_some()
+    let link = file.parent().zip(file.file_name()).filter(|_| file.is_symlink());
+    let link = link.map(|(folder, name)| real_part(folder).join(name));
+    link.into_iter().chain([real_part(file)]).find_map(in_head).is_some()
 }
 
 /// A path as git shows it.

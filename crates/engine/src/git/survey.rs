@@ -55,13 +55,12 @@ pub fn drift(run: &Run, Site { dir, mut worktree }: Site) -> Drift {
     }
     let at = |top: &Path| worktrees.get(top).and_then(Option::as_ref);
 
-    let own_file = survey.map(&run.summary.path);
     let edits = run.detail.edits.iter().zip(&edited).map(|(edit, path)| EditedFile {
         path: survey.name(path),
         state: survey.state(edit, path, top_above(path).and_then(at)),
     });
     Drift {
-        tracked: survey.owns(&own_file) && is_tracked(&own_file),
+        tracked: survey.is_own_file_tracked(),
         edits: edits.collect(),
         repo: survey.top.as_deref().and_then(at).map(Visited::facts),
         worktrees: children
@@ -138,6 +137,15 @@ impl<'a> Survey<'a> {
         let mut others = children.chain(&self.run.detail.worktrees);
         path.starts_with(self.top.as_ref().unwrap_or(&self.to))
             || others.any(|top| path.starts_with(self.map(top)))
+    }
+
+    /// Only its folder is mapped, since the file may be a tracked link that leads anywhere.
+    fn is_own_file_tracked(&self) -> bool {
+        let file = &self.run.summary.path;
+        file.parent().zip(file.file_name()).is_some_and(|(folder, name)| {
+            let folder = self.map(folder);
+            self.owns(&folder) && is_tracked(&folder.join(name))
+        })
     }
 
     fn name(&self, path: &Path) -> String {
