@@ -207,7 +207,11 @@ impl Adapter for Plugin {
             linked.iter_mut().flatten().try_for_each(|run| vet.summary(run))
         });
         match linked {
-            Ok(Some(linked)) => *runs = linked,
+            Ok(Some(linked)) => {
+                // The engine cleaned only the summaries that these replace.
+                *runs = linked;
+                runs.iter_mut().for_each(Summary::make_fit_to_show);
+            }
             Ok(None) => {}
             Err(problem) => {
                 // Without its owners, a run that is at work would look safe to resume.

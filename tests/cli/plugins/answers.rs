@@ -153,3 +153,14 @@ fn a_process_id_counts_only_for_a_declared_program() {
     world.unhalt(&["reap", "probe:one", "--yes"]).ok();
     wait_until(|| !sleeper.is_alive());
 }
+
+#[test]
+fn what_link_gives_is_cleaned_like_any_summary() {
+    let world = world();
+    let plugin = Scripted::new(&world);
+    let mut run = plugin.run.clone();
+    run["objective"] = "Use \u{1b}[2JAPI_KEY=hunter22".into();
+    plugin.answers("link", json!([run])).add();
+    let status = world.json(&["status", "--harness", "probe"]);
+    assert_eq!(status["runs"][0]["objective"], "Use API_KEY=[redacted]");
+}
