@@ -1,8 +1,8 @@
 use clap::builder::PossibleValuesParser;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, json_schema, schema_for};
+use schemars::{JsonSchema, Schema, json_schema};
 use serde_json::Map;
-use unhalt_core::{Listing, Packet, Report, Written};
+use unhalt_core::{Listing, Report, Written};
 use unhalt_engine::Result;
 use unhalt_engine::doctor::Diagnosis;
 use unhalt_engine::kept::Kept;
@@ -56,7 +56,7 @@ const SCHEMAS: &[Named] = &[
     ("uninstall", output::<install::Output>),
     ("doctor", output::<Diagnosis>),
     // The file `resume-packet.yaml`, in which any field may be left out.
-    ("packet", || schema_for!(Packet)),
+    ("packet", || unhalt_adapters::packet::schema().try_into().expect("it is an object")),
 ];
 
 /// Print the JSON Schema of a command's `--json` output, or of resume-packet.yaml

@@ -56,3 +56,10 @@ fn completions_know_the_options() {
         assert_has(&World::without_git().unhalt(&["completions", shell]).ok(), &["take-over"]);
     }
 }
+
+#[test]
+fn the_packets_schema_is_the_published_one() {
+    let published: serde_json::Value =
+        serde_json::from_str(include_str!("../../docs/packet.schema.json")).unwrap();
+    assert_eq!(World::without_git().json(&["schema", "packet"]), published);
+}
