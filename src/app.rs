@@ -86,7 +86,7 @@ impl App {
 
     /// Goes on only with `--yes`, or a yes on a terminal.
     pub fn confirm(&self, question: &str) -> Result<()> {
-        if self.global.yes || terminal::can_ask() && terminal::ask(question, false)? {
+        if self.global.yes || terminal::can_ask() && terminal::ask(question)? {
             return Ok(());
         }
         Err(Error::needs_person("Nothing was done.")

@@ -27,11 +27,7 @@ pub fn run(app: &App, _: Args) -> Result<()> {
 fn render(app: &App, diagnosis: &Diagnosis) -> String {
     let mut table = Table::new(&["HARNESS", "VERSION", "SET UP", "RUNS", "STATE IN"]);
     diagnosis.harnesses.iter().for_each(|harness| table.push(row(app, harness)));
-    let wrap = |text: &str, first| {
-        let options = textwrap::Options::new(terminal::width()).break_words(false);
-        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-        textwrap::fill(text, options.initial_indent(first).subsequent_indent("  "))
-    };
+    let wrap = |text: &str, first| terminal::wrap(text, terminal::width(), first, "  ");
     let findings = diagnosis.findings.iter();
     let findings: Vec<String> = findings
         .flat_map(|finding| [wrap(&finding.message, "! "), wrap(&finding.fix, "  ")])

@@ -31,6 +31,7 @@ pub fn width() -> usize {
 /// at spaces, so that an id, an option or a path can be copied.
 pub fn wrap(text: &str, width: usize, first: &str, others: &str) -> String {
     let layout = textwrap::Options::new(width)
+        .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::fill(text, layout.initial_indent(first).subsequent_indent(others))
@@ -80,8 +81,9 @@ pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-pub fn ask(question: &str, default: bool) -> Result<bool> {
-    inquire::Confirm::new(question).with_default(default).prompt().map_err(unanswered)
+/// The answer is no unless the user says yes.
+pub fn ask(question: &str) -> Result<bool> {
+    inquire::Confirm::new(question).with_default(false).prompt().map_err(unanswered)
 }
 
 /// The index of the line that the user picks.
@@ -117,4 +119,15 @@ pub fn busy<T>(label: &'static str, work: impl FnOnce() -> T) -> T {
         let _working = working;
         work()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_is_longer_than_a_line_stays_whole() {
+        let lines = wrap("Remove /srv/tax-rates/.git/index.lock now", 16, "- ", "  ");
+        assert_eq!(lines, "- Remove\n  /srv/tax-rates/.git/index.lock\n  now");
+    }
 }

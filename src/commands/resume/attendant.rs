@@ -86,7 +86,7 @@ impl Attendant for Person<'_> {
             checks.iter().for_each(|check| terminal::notice(&views::detail::check(check)));
         }
         if self.asks() {
-            terminal::ask("Resume? The agent is told all of this.", false)
+            terminal::ask("Resume? The agent is told all of this.")
         } else {
             Ok(self.app.global.yes)
         }
@@ -98,6 +98,6 @@ impl Attendant for Person<'_> {
             return Ok(false);
         }
         crate::commands::reap::describe(orphans);
-        terminal::ask("End them first?", false)
+        terminal::ask("End them first?")
     }
 }
