@@ -1,12 +1,14 @@
 //! All code that differs between operating systems.
 
 #[cfg_attr(windows, allow(unused_variables, reason = "it has no modes"))]
+mod contents;
+#[cfg_attr(windows, allow(unused_variables, reason = "it has no modes"))]
 mod files;
 pub mod processes;
 mod shell;
-#[cfg_attr(windows, allow(unused_variables, reason = "it has no modes"))]
-mod writing;
+mod syncing;
 
+pub use contents::*;
 pub use files::*;
 pub use shell::*;
-pub use writing::*;
+pub use syncing::*;

@@ -19,6 +19,14 @@ pub struct Job {
     members: Vec<RecordedPid>,
 }
 
+/// Who may still be looking after a run's commands.
+#[derive(Clone, Copy)]
+enum Keeper {
+    Nobody,
+    Unnamed,
+    Process(u32),
+}
+
 impl Processes {
     /// The run's unfinished background commands, living or not, then its other living processes.
     pub fn jobs(&self, run: &Run, owner: &Owner) -> Vec<Job> {
@@ -27,31 +35,32 @@ impl Processes {
         jobs
     }
 
-    /// The process that may still be looking after a run's commands. `Some(None)` if there may be
-    /// one that cannot be named.
-    fn keeper(&self, run: &Summary, owner: &Owner) -> Option<Option<u32>> {
+    fn keeper(&self, run: &Summary, owner: &Owner) -> Keeper {
         let seen = run.owner.iter().find_map(|sign| match (sign, self.probe(sign, &run.dir)) {
-            (_, Sighting::Found(pid, _)) => Some(pid),
-            // It is recorded for another process table, such as a container's.
-            (Sign::Pid(_), Sighting::Untold) => Some(None),
+            (_, Sighting::Found(Some(pid), _)) => Some(Keeper::Process(pid)),
+            // A pid is untold if it is recorded for another process table, such as a container's.
+            (_, Sighting::Found(None, _)) | (Sign::Pid(_), Sighting::Untold) => {
+                Some(Keeper::Unnamed)
+            }
             _ => None,
         });
         match owner {
-            Owner::Alive(Holder { pid, .. }) => Some(pid.or(seen.flatten())),
-            Owner::Perhaps(pid) => seen.or(Some(Some(*pid))),
-            Owner::Caller => Some(seen.flatten()),
-            Owner::Gone | Owner::Untold => seen,
+            Owner::Alive(Holder { pid: Some(pid), .. }) => Keeper::Process(*pid),
+            Owner::Alive(_) | Owner::Caller => seen.unwrap_or(Keeper::Unnamed),
+            Owner::Perhaps(pid) => seen.unwrap_or(Keeper::Process(*pid)),
+            Owner::Gone | Owner::Untold => seen.unwrap_or(Keeper::Nobody),
         }
     }
 
     fn jobs_without_ports(&self, run: &Run, owner: &Owner) -> Vec<Job> {
         let keeper = self.keeper(&run.summary, owner);
-        let keeper = keeper.map(|pid| self.view.table.process(pid?));
         // Beside an owner that may live, only what is older than that owner was left behind.
-        let is_orphan = |top: &Process| {
-            keeper
-                .as_ref()
-                .is_none_or(|keeper| keeper.as_ref().is_some_and(|it| age(top) < age(it)))
+        let is_orphan = |top: &Process| match keeper {
+            Keeper::Nobody => true,
+            Keeper::Unnamed => false,
+            Keeper::Process(pid) => {
+                self.view.table.process(pid).is_some_and(|it| age(top) < age(&it))
+            }
         };
         let mut groups = self.groups(run);
         let mut jobs = Vec::new();
