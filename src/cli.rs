@@ -87,40 +87,36 @@ impl Cli {
     }
 
     pub fn run(self) -> Result<ExitCode> {
-        let command = self.command.unwrap_or_else(|| Command::Status(Default::default()));
-        let app = &match command {
-            Command::Hook(args) => return Ok(hook::run(self.global, args)),
-            _ => App::new(self.global)?,
-        };
-        match command {
-            Command::Status(args) => status::run(app, args),
-            Command::Show(args) => show::run(app, args),
-            Command::Brief(args) => brief::run(app, args),
-            Command::Resume(args) => return resume::run(app, args),
-            Command::Dismiss(args) => dismiss::run(app, args),
-            Command::Keep(args) => keep::run(app, args),
-            Command::Reap(args) => reap::run(app, args),
-            Command::Demo(args) => demo::run(app, args),
-            Command::Snapshot(args) => snapshot::run(app, args),
-            Command::Snapshots(args) => snapshots::run(app, args),
-            Command::Restore(args) => restore::run(app, args),
-            Command::Undo(args) => undo::run(app, args),
+        let app = || App::new(self.global.clone());
+        match self.command.unwrap_or_else(|| Command::Status(Default::default())) {
+            Command::Status(args) => status::run(&app()?, args),
+            Command::Show(args) => show::run(&app()?, args),
+            Command::Brief(args) => brief::run(&app()?, args),
+            Command::Resume(args) => return resume::run(&app()?, args),
+            Command::Dismiss(args) => dismiss::run(&app()?, args),
+            Command::Keep(args) => keep::run(&app()?, args),
+            Command::Reap(args) => reap::run(&app()?, args),
+            Command::Demo(args) => demo::run(&app()?, args),
+            Command::Snapshot(args) => snapshot::run(&app()?, args),
+            Command::Snapshots(args) => snapshots::run(&app()?, args),
+            Command::Restore(args) => restore::run(&app()?, args),
+            Command::Undo(args) => undo::run(&app()?, args),
             #[cfg(feature = "plugins")]
-            Command::Plugin(args) => plugin::run(app, args),
-            Command::Save(args) => save::run(app, args),
-            Command::Verify(args) => return verify::run(app, args),
-            Command::Convert(args) => convert::run(app, args),
-            Command::State(args) => state::run(app, args),
-            Command::Ralph(args) => ralph::run(app, args),
-            Command::OptimPlans(args) => return optim_plans::run(app, args),
-            Command::Install(args) => install::run(app, args),
-            Command::Uninstall(args) => uninstall::run(app, args),
-            Command::Doctor(args) => doctor::run(app, args),
-            Command::Mcp(args) => mcp::run(app, args),
+            Command::Plugin(args) => plugin::run(&app()?, args),
+            Command::Save(args) => save::run(&app()?, args),
+            Command::Verify(args) => return verify::run(&app()?, args),
+            Command::Convert(args) => convert::run(&app()?, args),
+            Command::State(args) => state::run(&app()?, args),
+            Command::Ralph(args) => ralph::run(&app()?, args),
+            Command::OptimPlans(args) => return optim_plans::run(&app()?, args),
+            Command::Install(args) => install::run(&app()?, args),
+            Command::Uninstall(args) => uninstall::run(&app()?, args),
+            Command::Doctor(args) => doctor::run(&app()?, args),
+            Command::Hook(args) => return Ok(hook::run(self.global, args)),
+            Command::Mcp(args) => mcp::run(&app()?, args),
             Command::Completions(args) => completions::run(args),
             Command::Schema(args) => schema::run(args),
             Command::Man(args) => man::run(args),
-            Command::Hook(_) => unreachable!("a hook makes its own app, which may fail"),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -1,4 +1,5 @@
-//! The command line: arguments in, terminal output out. The logic is in the crates.
+//! The command line: arguments in, terminal output out. The logic is in the crates, but for a few
+//! back ends that need both the engine and one format.
 
 mod app;
 mod cli;
