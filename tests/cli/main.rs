@@ -30,6 +30,7 @@ mod skills;
 mod snapshots;
 mod state;
 mod status;
+mod stored;
 mod terminal;
 mod undo;
 mod untrusted;
