@@ -44,7 +44,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             app.print(&written, || format!("Wrote {}.", views::path(app, &written.path)))
         }
         None if app.global.json && target != JSON => terminal::print_json(&written),
-        None => terminal::print_exactly(&written.text),
+        None => terminal::print_file(&written.text),
     }
 }
 

@@ -39,12 +39,16 @@ pub fn wrap(text: &str, width: usize, first: &str, others: &str) -> String {
 
 /// Prints text that is fit to show, ending in one newline. A closed pipe is no failure.
 pub fn print(text: &str) -> Result<()> {
-    print_exactly(text)?;
-    print_exactly(if text.is_empty() || text.ends_with('\n') { "" } else { "\n" })
+    write_out(text)?;
+    write_out(if text.is_empty() || text.ends_with('\n') { "" } else { "\n" })
 }
 
-/// Prints text that is fit to show, and adds nothing.
-pub fn print_exactly(text: &str) -> Result<()> {
+/// Prints a file's text: byte for byte into a pipe, and on a terminal without control characters.
+pub fn print_file(text: &str) -> Result<()> {
+    if io::stdout().is_terminal() { print(&text::printable(text)) } else { write_out(text) }
+}
+
+fn write_out(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

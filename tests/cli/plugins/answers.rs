@@ -164,3 +164,14 @@ fn what_link_gives_is_cleaned_like_any_summary() {
     let status = world.json(&["status", "--harness", "probe"]);
     assert_eq!(status["runs"][0]["objective"], "Use API_KEY=[redacted]");
 }
+
+#[test]
+fn a_written_file_sends_no_escape_to_a_terminal() {
+    let world = world();
+    let text = "one\u{1b}]0;title\u{7} two\r\n";
+    let file = json!({"path": "probe/new.txt", "text": text});
+    Scripted::new(&world).declares("write = ['probe/*']").answers("write", file).add();
+    let args = ["convert", "packet", "--to", "probe"];
+    assert_eq!(world.unhalt(&args).ok(), text);
+    assert_has(&world.on_terminal(&args).shows("two"), &["one two"]);
+}
