@@ -1,8 +1,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use unhalt_core::text::{count, list, span};
+use unhalt_core::text::{count, list, path_line, span};
 use unhalt_engine::Result;
-use unhalt_engine::store::{Snapshot, Store, shown_path};
+use unhalt_engine::store::{Snapshot, Store};
 
 use crate::app::App;
 use crate::terminal::{self, Cell, Table};
@@ -24,7 +24,7 @@ pub struct Output {
 pub fn run(app: &App, args: Args) -> Result<()> {
     let (all, damaged) = Store::of(&app.machine, app.project()).snapshots()?;
     damaged.iter().for_each(terminal::print_error);
-    let here = shown_path(&app.project().root);
+    let here = path_line(&app.project().root);
     let (snapshots, others): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|snapshot| args.all || snapshot.worktree == here);
     let output = Output { snapshots };

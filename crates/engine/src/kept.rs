@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use unhalt_core::facts::Owner;
 use unhalt_core::source::At;
-use unhalt_core::{Note, Packet, Problem, Run, Scope, Summary, Want, text};
+use unhalt_core::{FileEdit, Note, Packet, Problem, Run, Scope, Summary, Want, text};
 
 use crate::catalog::{Catalog, Found};
 use crate::examine::{Examined, examine};
@@ -149,10 +149,7 @@ fn copy_of(
     detail.cannot_continue = Some("its transcript has been deleted.".into());
     (detail.expires_at, detail.context_tokens, detail.revive_with) = (None, None, None);
     detail.children.iter_mut().for_each(|child| child.transcript = false);
-    // A text that redaction changes would no longer match its file.
-    for content in detail.edits.iter_mut().flat_map(|edit| [&mut edit.whole, &mut edit.fragment]) {
-        content.take_if(|content| text::shown(content, text::KEPT_CHARS) != *content);
-    }
+    detail.edits.iter_mut().for_each(drop_unshowable);
     let snapshot = snapshot.map(|id| format!(" Its uncommitted work went into snapshot {id}."));
     let note = format!(
         "The transcript is gone, and this is what unhalt kept of it. Whatever the session did \
@@ -167,9 +164,38 @@ fn copy_of(
     Ok(copy)
 }
 
+/// A text that redaction changes would no longer match its file.
+fn drop_unshowable(edit: &mut FileEdit) {
+    let changes = |content: &str| text::shown(content, text::KEPT_CHARS) != content;
+    edit.whole.take_if(|content| changes(content));
+    edit.fragment.take_if(|content| changes(content));
+    if edit.replacements.iter().any(|step| changes(&step.old) || changes(&step.new)) {
+        edit.replacements.clear();
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use unhalt_core::detail::Replacement;
+
     use super::*;
+
+    #[test]
+    fn an_edit_keeps_its_texts_exactly_or_not_at_all() {
+        let edit = |new: &str| FileEdit {
+            whole: Some(new.into()),
+            fragment: Some(new.into()),
+            replacements: ["plain", new]
+                .map(|new| Replacement { old: "a".into(), new: new.into() })
+                .into(),
+            ..FileEdit::default()
+        };
+        for (new, expected) in [("b", edit("b")), ("API_KEY=a1B2c3D4", FileEdit::default())] {
+            let mut kept = edit(new);
+            drop_unshowable(&mut kept);
+            assert_eq!(kept, expected);
+        }
+    }
 
     #[test]
     fn only_the_newest_copies_stay() {

@@ -88,10 +88,6 @@ impl Installed {
 
     /// Installs a package, in place of any earlier version.
     pub fn add(&self, store: &Store, package: &Package) -> unhalt_engine::Result<()> {
-        if self.dir.is_relative() {
-            let why = "a relative path; make XDG_CONFIG_HOME absolute";
-            return Err(Problem::new(&self.dir, why).into());
-        }
         let name = &package.manifest.name;
         let pin = Pin { record: format!("{name}.toml").into(), hash: hash(&package.wasm) };
         let record = Record { blake3: pin.hash.clone(), manifest: &package.manifest };
@@ -122,9 +118,7 @@ impl Installed {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        // A relative folder would lie in the project, which is trusted with no plugin.
-        let entries = fs::read_dir(&self.dir).into_iter().filter(|_| self.dir.is_absolute());
-        let entries = entries.flatten().flatten();
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
         entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
     }
 }

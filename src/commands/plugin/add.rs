@@ -17,12 +17,7 @@ pub fn run(app: &App, path: &Path) -> Result<()> {
     let mut wanted = manifest.grants();
     wanted.retain(|grant| granted.as_ref().is_none_or(|granted| !granted.contains(grant)));
     if granted.is_none() || !wanted.is_empty() {
-        let request = request(manifest, granted.is_some(), &wanted);
-        if app.global.json {
-            terminal::notice(&request);
-        } else {
-            terminal::print(&request)?;
-        }
+        app.preview(&request(manifest, granted.is_some(), &wanted))?;
         app.confirm("Allow this?")?;
     }
     let plugin = terminal::busy("Compiling", || Plugin::load(&package, &app.machine.dirs.cache))?;

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
@@ -120,10 +120,7 @@ impl<'a> Cache<'a> {
             content.extend_from_slice(part);
         }
         platform::create_private_dir(dir)?;
-        let mut file = tempfile::NamedTempFile::new_in(dir)?;
-        file.write_all(&content)?;
-        file.persist(path)?;
-        Ok(())
+        platform::replace_private_file(path, &content)
     }
 }
 

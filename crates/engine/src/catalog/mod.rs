@@ -2,6 +2,7 @@
 
 mod cache;
 mod lookup;
+mod owners;
 mod scan;
 mod short_ids;
 
@@ -10,20 +11,17 @@ use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
-use unhalt_core::facts::{Holder, Owner};
+use unhalt_core::facts::Owner;
 use unhalt_core::summary::run_id;
-use unhalt_core::{
-    Activity, Cause, Kind, Listing, Problem, Scope, Sign, State, Summary, Want, judge, text,
-};
+use unhalt_core::{Activity, Cause, Listing, Problem, Scope, State, Summary, Want, judge, text};
 
 pub use lookup::{Choice, find, without_companions};
 pub use short_ids::ShortIds;
 
+use self::owners::Owners;
 use self::scan::{Scanned, scan};
 use crate::machine::Format;
 use crate::marks::Marks;
-use crate::ownership::Claims;
-use crate::processes::Processes;
 use crate::{Machine, Project};
 
 /// How long a break stays news.
@@ -52,14 +50,14 @@ impl Found<'_> {
     }
 
     pub fn is_session(&self) -> bool {
-        self.format.info.kind == Kind::Harness
+        self.format.is_harness()
     }
 
     /// Something other than its user stopped it, lately. A limit stays news until after it lifts.
     pub fn is_break(&self, now: Timestamp) -> bool {
         let ending = &self.summary.ending;
         let last_news = ending.resets_at.unwrap_or_default().max(self.summary.updated_at);
-        matches!(self.state(), State::Interrupted | State::Stalled)
+        self.state().is_stopped()
             && ending.cause != Some(Cause::User)
             && !self.dismissed
             && now.duration_since(last_news) < RECENT
@@ -135,8 +133,7 @@ impl<'m> Catalog<'m> {
         machine: &'m Machine,
         Scanned { runs, kept, mut problems }: Scanned<'m>,
     ) -> Self {
-        let processes = Processes::new(&machine.env);
-        let claims = Claims::read(machine);
+        let owners = Owners::read(machine);
         let marks = Marks::read(machine).unwrap_or_else(|error| {
             problems.push(Problem::new(&machine.dirs.state, error));
             Marks::default()
@@ -146,33 +143,7 @@ impl<'m> Catalog<'m> {
         let found = runs.map(|((format, mut summary), kept)| {
             let id = run_id(&format.info.name, &summary.native_id);
             let dismissed = marks.apply(machine, &id, &mut summary);
-            let calling =
-                format.info.session_variable.as_ref().and_then(|name| machine.env.variable(name));
-            let owner = match processes.owner(&summary.owner, &summary.dir) {
-                _ if calling == Some(&summary.native_id) => Owner::Caller,
-                // One server can hold the locks of many sessions, of which only one is calling.
-                Owner::Caller
-                    if calling.is_some()
-                        && summary
-                            .owner
-                            .iter()
-                            .any(|sign| matches!(sign, Sign::HeldLock { .. })) =>
-                {
-                    Owner::Alive(Holder::default())
-                }
-                proven @ (Owner::Alive(_) | Owner::Caller) => proven,
-                unproven => match claims.owner(&id, &processes) {
-                    // A launch also claims the sessions whose work it takes over.
-                    Some(Owner::Caller)
-                        if format.info.kind == Kind::Harness
-                            && machine.calling_session().is_some() =>
-                    {
-                        let activity = Activity::Idle;
-                        Owner::Alive(Holder { activity, resumed: true, ..Holder::default() })
-                    }
-                    claimed => claimed.unwrap_or(unproven),
-                },
-            };
+            let owner = owners.of(format, &id, &summary);
             Found { id, format, summary, owner, dismissed, kept }
         });
         let mut runs: Vec<Found> = found.collect();
@@ -181,7 +152,7 @@ impl<'m> Catalog<'m> {
         });
         let mut listed = HashSet::new();
         runs.retain(|run| listed.insert(run.id.clone()));
-        settle_owners(&mut runs);
+        owners::settle(&mut runs);
 
         problems.extend(machine.disk.take_problems());
         for problem in &mut problems {
@@ -206,8 +177,7 @@ fn scan_everywhere<'m>(
     mut scope: Scope,
     asked: impl Fn(&Format) -> bool + Sync,
 ) -> Scanned<'m> {
-    let wants_files =
-        machine.formats.iter().any(|format| format.info.kind == Kind::StateFile && asked(format));
+    let wants_files = machine.formats.iter().any(|format| !format.is_harness() && asked(format));
     scope.roots = None;
     let sessions_scope = if wants_files && scope.want != Want::Live {
         Scope { want: Want::All, ..scope.clone() }
@@ -215,7 +185,7 @@ fn scan_everywhere<'m>(
         scope.clone()
     };
     let mut all = scan(machine, &sessions_scope, |format| {
-        format.info.kind == Kind::Harness && (wants_files || asked(format))
+        format.is_harness() && (wants_files || asked(format))
     });
     if wants_files {
         let dirs: BTreeSet<_> = all.runs.iter().map(|(_, run)| run.dir.as_os_str()).collect();
@@ -229,40 +199,11 @@ fn scan_everywhere<'m>(
             paths.sort();
             paths.dedup();
         }
-        let files =
-            scan(machine, &scope, |format| format.info.kind == Kind::StateFile && asked(format));
+        let files = scan(machine, &scope, |format| !format.is_harness() && asked(format));
         all.runs.retain(|(format, _)| asked(format));
         all.kept.retain(|(format, _)| asked(format));
         all.runs.extend(files.runs);
         all.problems.extend(files.problems);
     }
     all
-}
-
-/// What one run's owner says about another's.
-fn settle_owners(runs: &mut [Found]) {
-    let living = runs.iter().filter(|run| matches!(run.owner, Owner::Alive(_) | Owner::Caller));
-    let living: Vec<(String, Owner)> =
-        living.map(|run| (run.id.clone(), run.owner.clone())).collect();
-    for run in runs {
-        if let Owner::Perhaps(pid) = run.owner
-            && living
-                .iter()
-                .any(|(_, owner)| matches!(owner, Owner::Alive(holder) if holder.pid == Some(pid)))
-        {
-            run.owner = Owner::Gone;
-        }
-        if !run.is_session() {
-            let sessions_owner = living
-                .iter()
-                .find(|(id, _)| run.summary.session.as_ref() == Some(id))
-                .map(|(_, owner)| owner);
-            run.owner = match sessions_owner.unwrap_or(&run.owner) {
-                // The calling agent is the one to go on with its own state file.
-                Owner::Caller => Owner::Gone,
-                _ if run.summary.ending.state.is_over() => Owner::Gone,
-                owner => owner.clone(),
-            };
-        }
-    }
 }

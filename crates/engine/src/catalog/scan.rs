@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use unhalt_core::judge::OBJECTIVE_CHARS;
-use unhalt_core::{Context, Kind, Location, Problem, Scope, Source, Summary, Want, text};
+
+use unhalt_core::{Context, Location, Problem, Scope, Source, Summary, Want};
 
 use super::cache::{Cache, shards};
 use crate::guard::guarded;
@@ -65,10 +65,11 @@ fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scan
     let summarize = |source: &dyn Source, location: &Location| {
         let cx = Context { source, ..cx };
         let mut runs = guarded(&location.path, || format.adapter.summarize(&cx, location))?;
-        runs.iter_mut().for_each(fit_to_show);
+        // Before caching, so that the cache holds no secret and a later listing need not look for one.
+        runs.iter_mut().for_each(Summary::make_fit_to_show);
         Ok(runs)
     };
-    let is_harness = format.info.kind == Kind::Harness;
+    let is_harness = format.is_harness();
     let results: Vec<_> = if is_harness {
         let dir = machine.dirs.cache.join("summaries").join(&format.info.name);
         let shard = |(name, locations): (String, Vec<&Location>)| {
@@ -119,14 +120,6 @@ fn scan_one<'m>(machine: &'m Machine, format: &'m Format, scope: &Scope) -> Scan
         runs: runs.into_iter().map(|run| (format, run)).collect(),
         problems,
         kept: Vec::new(),
-    }
-}
-
-/// Done before caching, so that the cache holds no secret and a later listing need not look for one.
-fn fit_to_show(run: &mut Summary) {
-    let texts = [&mut run.objective, &mut run.during, &mut run.ending.message, &mut run.preserved];
-    for text in texts.into_iter().flatten() {
-        *text = text::shown(text, OBJECTIVE_CHARS);
     }
 }
 

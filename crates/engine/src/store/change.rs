@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use unhalt_core::source::At;
+use unhalt_core::text::path_line;
 
 use super::Store;
 use super::batch::{self, Batch};
 use super::content::Content;
 use super::packs::Version;
 use super::records::{Record, any_path};
-use super::snapshot::shown_path;
 use crate::git::index::Indexes;
 use crate::{Error, Project, Result};
 
@@ -147,7 +147,7 @@ impl Store {
                 above.or_else(|| files_in(path).find(|file| !removed.contains(file)))
             {
                 let message =
-                    format!("{} is in the way of {}.", shown_path(&obstacle), shown_path(path));
+                    format!("{} is in the way of {}.", path_line(&obstacle), path_line(path));
                 return Err(Error::failed(message)
                     .hint("Nothing was written. Move it aside and try again."));
             }

@@ -32,7 +32,7 @@ pub(crate) use batch::{attempt, is_temporary};
 pub use bounds::resolve;
 pub use lock::Lock;
 pub use restore::{Action, FileChange, Restoration};
-pub use snapshot::{Snapshot, shown_path};
+pub use snapshot::Snapshot;
 pub use uncommitted::LeftOut;
 pub use undo::{Undone, undo};
 

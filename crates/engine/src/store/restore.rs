@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_core::source::At;
+use unhalt_core::text::path_line;
 
 use super::Store;
 use super::change::{Change, Folder, Step, is_same};
 use super::content::Content;
 use super::packs::Version;
-use super::snapshot::{Manifest, Snapshot, shown_path};
+use super::snapshot::{Manifest, Snapshot};
 use crate::git::index::Indexes;
 use crate::{Error, Result};
 
@@ -48,11 +49,11 @@ impl FileChange {
             (true, true) => Action::Replace,
             (true, false) => Action::Delete,
         };
-        Self { path: shown_path(path), action }
+        Self { path: path_line(path), action }
     }
 
     pub(super) fn staged(path: &Path) -> Self {
-        Self { path: shown_path(path), action: Action::Stage }
+        Self { path: path_line(path), action: Action::Stage }
     }
 }
 
@@ -74,7 +75,7 @@ impl Store {
         self.compare(&manifest, &top, |Difference { path, in_index, now, kept }| {
             if !in_index {
                 changes.push(FileChange::of(path, now.is_some(), kept.is_some()));
-            } else if changes.last().is_none_or(|last| last.path != shown_path(path)) {
+            } else if changes.last().is_none_or(|last| last.path != path_line(path)) {
                 changes.push(FileChange::staged(path));
             }
             Ok(())
@@ -82,7 +83,7 @@ impl Store {
         let head = crate::git::head_of(&top).1;
         Ok(Restoration {
             snapshot: self.describe(id, &manifest),
-            into: shown_path(&top),
+            into: path_line(&top),
             head,
             changes,
         })

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unhalt_core::text::{count, excerpt, list};
+use unhalt_core::text::{count, excerpt, list, path_line};
 
 use super::Store;
 use super::content::Content;
@@ -182,17 +182,12 @@ impl Store {
             id,
             at: manifest.at,
             reason: brief(&manifest.reason),
-            worktree: shown_path(&self.absolute(&manifest.worktree)),
+            worktree: path_line(&self.absolute(&manifest.worktree)),
             branch: manifest.branch.as_ref().map(brief),
             head: manifest.head.as_ref().map(brief),
-            files: manifest.files.iter().map(|file| shown_path(&file.path)).collect(),
+            files: manifest.files.iter().map(|file| path_line(&file.path)).collect(),
             left_out: manifest.left_out.clone(),
             is_new: false,
         }
     }
-}
-
-/// A path on one line, safe for a terminal.
-pub fn shown_path(path: &Path) -> String {
-    unhalt_core::text::printable(&path.to_string_lossy()).replace(['\n', '\t'], " ")
 }

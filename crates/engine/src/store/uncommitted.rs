@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unhalt_core::text::{count, excerpt};
+use unhalt_core::text::{count, excerpt, path_line};
 use walkdir::WalkDir;
 
 use super::Store;
 use super::batch::is_temporary;
 use super::content::{MAX_FILE_BYTES, file_or_link};
-use super::snapshot::shown_path;
 use crate::Result;
 use crate::git::index::Indexes;
 use crate::git::status::{self, Dirty, Staged};
@@ -45,7 +44,7 @@ pub struct LeftOut {
 
 impl LeftOut {
     pub(super) fn new(path: &Path, why: impl Into<String>) -> Self {
-        Self { path: shown_path(path), why: why.into() }
+        Self { path: path_line(path), why: why.into() }
     }
 }
 

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_core::source::At;
-use unhalt_core::text::excerpt;
+use unhalt_core::text::{excerpt, path_line};
 
 use super::bounds::lies_in;
 use super::change::{Change, Step, is_same};
 use super::content::Content;
 use super::restore::{FileChange, is_identical};
-use super::snapshot::{Snapshot, shown_path};
+use super::snapshot::Snapshot;
 use super::{Store, batch};
 use crate::git::exclude;
 use crate::git::index::Indexes;
@@ -137,7 +137,7 @@ fn reversed(step: &Step, now: Option<Content>, path: &Path, label: &str) -> Resu
         (Some(now), Some(after)) if after.holds(now) => Some(after.clone()),
         _ if is_same(&step.before, &now) => return Ok(None),
         _ => {
-            let message = format!("{} has changed since `{label}`.", shown_path(path));
+            let message = format!("{} has changed since `{label}`.", path_line(path));
             return Err(Error::failed(message)
                 .hint("Nothing was undone. Move that file aside to undo all the same."));
         }
