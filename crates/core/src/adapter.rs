@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,11 @@ pub trait Adapter: Send + Sync {
 
     /// Reads a run whole. Its ending stays the summary's, so a list and a detail cannot disagree.
     fn inspect(&self, cx: &Context, run: &Summary) -> Result<Detail>;
+
+    /// How long after its last change the harness deletes a session that worked in `dir`.
+    fn retention(&self, _cx: &Context, _dir: &Path) -> Option<SignedDuration> {
+        None
+    }
 
     /// How a run of this format goes on.
     fn resume(&self, _cx: &Context, _run: &Run, _request: &Request) -> Result<Resumption> {

@@ -32,6 +32,9 @@ pub struct Detail {
     pub turn_began_at: Option<Timestamp>,
     /// What cut off the turn before that one.
     pub earlier_stop: Option<Cause>,
+    /// The calls that were in flight when its last turn began, unless that turn ended normally.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_calls: Vec<Call>,
     /// Calls with no real result that no later turn has dealt with, its children's too.
     pub in_flight: Vec<Call>,
     /// One entry for each file that it or a child edited.
