@@ -37,13 +37,22 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const FILLERS: [&str; 7] = ["at", "on", "in", "after", "and", "about", "today"];
+/// A limit can outlast the time that it names. One that passed no longer ago than this is that
+/// time, and not the same hour of a day or a week later.
+const OVERRUN: SignedDuration = SignedDuration::from_mins(15);
+/// The same for a session's limit, whose window is far shorter than a day.
+const SESSION_OVERRUN: SignedDuration = SignedDuration::from_hours(1);
+const SESSION_LIMITS: [&str; 3] = ["session limit", "5-hour", "5 hour"];
 
-/// `at` is when the message was recorded: a time with no date is its next occurrence after that.
+/// `at` is when the message was recorded: a time with no date is its next occurrence, unless it has
+/// only just passed.
 pub fn reset_time(source: &dyn Source, message: &str, at: Timestamp) -> Option<Timestamp> {
     if let Some(instant) = in_numbers(message, at) {
         return Some(instant);
     }
     let lower = message.to_ascii_lowercase();
+    let is_session = SESSION_LIMITS.iter().any(|name| lower.contains(name));
+    let earliest = at.checked_sub(if is_session { SESSION_OVERRUN } else { OVERRUN }).ok()?;
     let mut cues = CUES.iter().flat_map(|cue| lower.match_indices(cue).take(TRIES_PER_CUE));
     cues.find_map(|(start, cue)| {
         let rest = message[start + cue.len()..].trim_start_matches(char::is_alphabetic);
@@ -55,7 +64,7 @@ pub fn reset_time(source: &dyn Source, message: &str, at: Timestamp) -> Option<T
             .collect();
         delay(&words)
             .and_then(|delay| at.checked_add(delay).ok())
-            .or_else(|| clock_time(source, &words, at))
+            .or_else(|| clock_time(source, &words, at, earliest))
     })
 }
 
@@ -93,7 +102,12 @@ struct Stated {
 }
 
 /// `Jan 5th, 2027 8:19 PM`, `Mon 12:00am (Asia/Tokyo)`, `2027-01-03 00:00 UTC`.
-fn clock_time(source: &dyn Source, words: &[&str], at: Timestamp) -> Option<Timestamp> {
+fn clock_time(
+    source: &dyn Source,
+    words: &[&str],
+    at: Timestamp,
+    earliest: Timestamp,
+) -> Option<Timestamp> {
     let mut stated = Stated::default();
     let mut words = words.iter().copied().peekable();
     while stated.time.is_none() {
@@ -106,7 +120,7 @@ fn clock_time(source: &dyn Source, words: &[&str], at: Timestamp) -> Option<Time
         let half = half.unwrap_or_default().replace('.', "");
         stated.take(&format!("{word}{half}").to_ascii_lowercase())?;
     }
-    stated.first_after(at, &zone(source, words.next().unwrap_or_default())?)
+    stated.resolve(at, earliest, &zone(source, words.next().unwrap_or_default())?)
 }
 
 /// The zone that the word after a time names, else the machine's. `None` for an unknown name.
@@ -151,18 +165,16 @@ impl Stated {
         Some(())
     }
 
-    fn first_after(&self, at: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    fn resolve(&self, at: Timestamp, earliest: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         let today = zone.to_datetime(at).date();
         let instant = |date: Date| zone.to_timestamp(date.to_datetime(self.time?)).ok();
         if let (Some(month), Some(day)) = (self.month, self.day) {
-            let in_year = |year| Date::new(year, month, day).ok();
-            let coming =
-                (today.year()..=today.year() + 1).filter_map(in_year).find(|date| *date >= today);
-            return instant(self.year.map_or(coming, in_year)?);
+            let years = self.year.map_or(today.year() - 1..=today.year() + 1, |year| year..=year);
+            let instants = years.filter_map(|year| instant(Date::new(year, month, day).ok()?));
+            return instants.min_by_key(|instant| at.duration_until(*instant).abs());
         }
-        // Messages drop the seconds, so a time in the record's own minute is still today's.
-        let earliest = at.checked_sub(SignedDuration::from_mins(1)).ok()?;
-        let days = today.series(jiff::Span::new().days(1)).skip(self.tomorrow.into()).take(8);
+        let first_day = if self.tomorrow { today.tomorrow() } else { today.yesterday() };
+        let days = first_day.ok()?.series(jiff::Span::new().days(1)).take(9);
         days.filter(|date| self.weekday.is_none_or(|weekday| date.weekday() == weekday))
             .filter_map(instant)
             .find(|instant| *instant > earliest)
@@ -206,6 +218,23 @@ mod tests {
         let at = "2026-12-26T17:05:12Z".parse().unwrap();
         let found = reset_time(&MemorySource::default(), &message, at);
         assert_eq!(found, "2026-12-26T17:05:17Z".parse().ok());
+    }
+
+    #[test]
+    fn a_time_that_has_just_passed_is_not_put_off_to_its_next_turn() {
+        for (recorded, message, expected) in [
+            ("01-04T10:03", "resets 10am", "01-04T10:00"),
+            ("01-04T10:40", "You've hit your session limit · resets 10am", "01-04T10:00"),
+            ("01-04T10:40", "You've hit your weekly limit · resets 10am", "01-05T10:00"),
+            ("01-05T00:02", "try again at 11:59 PM.", "01-04T23:59"),
+            ("01-04T00:03", "resets Mon 12:00am", "01-04T00:00"),
+            ("01-05T00:02", "resets Jan 4, 11:59pm", "01-04T23:59"),
+            ("01-04T10:03", "resets tomorrow at 10am", "01-05T10:00"),
+        ] {
+            let time = |text| format!("2027-{text}:00Z").parse().ok();
+            let found = reset_time(&MemorySource::default(), message, time(recorded).unwrap());
+            assert_eq!(found, time(expected), "{message}");
+        }
     }
 
     #[test]
