@@ -1,38 +1,26 @@
 //! What a session is told by its hooks.
 
-use std::collections::BTreeMap;
+mod memory;
 
-use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
+use jiff::Timestamp;
 use unhalt_core::facts::Owner;
 use unhalt_core::setup::{HookCall, Moment, Reminder};
 use unhalt_core::text::{count, excerpt, list, span};
 use unhalt_core::{Cause, Kind, Progress, Sign, State, Want};
 
+use self::memory::Memory;
 use crate::brief::{Reader, brief};
 use crate::catalog::{Catalog, Found, Query, without_companions};
 use crate::examine::{Examined, examine};
-use crate::ownership::LAUNCH_VARIABLE;
-use crate::store::Store;
+use crate::ownership::{Claims, LAUNCH_VARIABLE};
+use crate::processes::Processes;
 use crate::{Machine, Project, Result};
 
-const MEMORY: &str = "hooks";
-/// Longer than any break stays news.
-const REMEMBERED: SignedDuration = SignedDuration::from_hours(60 * 24);
 const NAMED_RUNS: usize = 2;
 
 pub struct Message {
     pub for_agent: String,
     pub for_user: String,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Memory {
-    /// For each session that a new one was told of, its `updated_at` then.
-    announced: BTreeMap<String, Timestamp>,
-    /// The sessions, by native id, in which something has failed since their last prompt.
-    failed: BTreeMap<String, Timestamp>,
 }
 
 pub struct Hook<'a> {
@@ -46,46 +34,26 @@ pub struct Hook<'a> {
 
 impl Hook<'_> {
     pub fn answer(&self) -> Result<Option<Message>> {
-        let was_briefed = self.machine.env.variable(LAUNCH_VARIABLE).is_some();
+        let memory = Memory::open(self.machine, self.call);
+        // Every later session of that process inherits the variable too, and has had no brief.
+        let was_briefed = || match self.machine.env.variable(LAUNCH_VARIABLE) {
+            Some(launch) => memory.is_first_start_of(launch),
+            None => Ok(false),
+        };
+        let once = |message: Option<Message>| message.filter(|_| memory.is_first_to_tell(&[]));
         match self.call.moment {
-            Moment::New if was_briefed => Ok(None),
-            Moment::New => self.announce(),
+            Moment::New if was_briefed()? => Ok(None),
+            Moment::New => self.announce(&memory),
             Moment::Resumed => {
                 // The first prompt must not bring the brief once more.
-                let _ = self.take_failure();
-                if was_briefed { Ok(None) } else { self.own_brief(has_work_left) }
+                let _ = memory.take_failure();
+                if was_briefed()? { Ok(None) } else { self.own_brief(has_work_left).map(once) }
             }
-            Moment::Compacted => self.own_brief(|_| true),
-            Moment::Prompted if self.take_failure()? => self.own_brief(|run| cut_off(run) > 0),
-            Moment::Failed => {
-                let (session, now) = (self.call.session.clone(), self.machine.now());
-                self.remember(|memory| memory.failed.extend([(session, now)])).map(|()| None)
-            }
+            Moment::Compacted => self.own_brief(|_| true).map(once),
+            Moment::Prompted if memory.take_failure()? => self.own_brief(|run| cut_off(run) > 0),
+            Moment::Failed => memory.note_failure().map(|()| None),
             Moment::Prompted | Moment::Closing => Ok(None),
         }
-    }
-
-    fn recall(&self) -> Result<Memory> {
-        Store::of_user(self.machine).read(MEMORY)
-    }
-
-    fn remember(&self, change: impl FnOnce(&mut Memory)) -> Result<()> {
-        let now = self.machine.now();
-        Store::of_user(self.machine).update(MEMORY, |memory: &mut Memory| {
-            for times in [&mut memory.announced, &mut memory.failed] {
-                times.retain(|_, at| now.duration_since(*at) < REMEMBERED);
-            }
-            change(memory);
-        })
-    }
-
-    /// Whether something has failed in this session since this was last asked.
-    fn take_failure(&self) -> Result<bool> {
-        let mut failed = self.recall()?.failed.contains_key(&self.call.session);
-        if failed {
-            self.remember(|memory| failed = memory.failed.remove(&self.call.session).is_some())?;
-        }
-        Ok(failed)
     }
 
     /// A session can be resumed from any folder, so its run may be another project's.
@@ -113,7 +81,7 @@ impl Hook<'_> {
                 );
                 return Ok(Some(Message { for_agent: line.clone(), for_user: line }));
             }
-            if !found.summary.ending.state.is_resumable() {
+            if !found.summary.ending.state.is_resumable() || self.is_launched_elsewhere(&found) {
                 return Ok(None);
             }
             // A recorded start may lie before this resume: one process can serve several sessions.
@@ -133,11 +101,17 @@ impl Hook<'_> {
         }))
     }
 
+    /// A harness may run its hooks in a server that is older than the launch, and lacks its variable.
+    fn is_launched_elsewhere(&self, run: &Found) -> bool {
+        let owner = Claims::read(self.machine).owner(&run.id, &Processes::new(&self.machine.env));
+        matches!(owner, Some(Owner::Alive(_)))
+    }
+
     /// Names the project's recent breaks. A stopped session is named once.
-    fn announce(&self) -> Result<Option<Message>> {
+    fn announce(&self, memory: &Memory) -> Result<Option<Message>> {
         let now = self.machine.now();
         let runs = Catalog::of_project(self.machine, self.project).runs;
-        let announced = self.recall()?.announced;
+        let announced = memory.announced()?;
         let is_lasting = |run: &Found| self.reminder(run).is_some_and(|reminder| reminder.lasting);
         let is_news = |run: &&Found| {
             run.is_break(now)
@@ -150,13 +124,8 @@ impl Hook<'_> {
             |run: &Found| self.project.worktree_of(&run.summary.dir) == Some(&self.project.root);
         let lasting = runs.iter().filter(|run| is_lasting(run) && is_here(run) && !run.dismissed);
         let news: Vec<&Found> = lasting.chain(without_companions(&breaks)).collect();
-        if news.is_empty() {
+        if news.is_empty() || !memory.is_first_to_tell(&breaks) {
             return Ok(None);
-        }
-        let sessions: Vec<_> = breaks.iter().filter(|run| run.is_session()).collect();
-        if !sessions.is_empty() {
-            let times = sessions.iter().map(|run| (run.id.clone(), run.summary.updated_at));
-            self.remember(|memory| memory.announced.extend(times))?;
         }
 
         let named = &news[..news.len().min(NAMED_RUNS)];
