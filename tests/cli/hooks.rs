@@ -127,16 +127,36 @@ fn a_cut_off_call_that_names_unhalt_is_in_the_brief() {
     let session = world.session('1').prompt(TASK).bash("unhalt snapshot && npm publish").save();
     let brief = start(&world, &session.native_id, "resume");
     assert_has(&brief, &["## Checks", "npm publish"]);
+
+    let moved_on = world.session('2').prompt(TASK).bash("npm publish").prompt("Go on.");
+    let brief = start(&world, &moved_on.bash("make").save().native_id, "resume");
+    assert!(brief.contains("`make`") && !brief.contains("npm publish"), "{brief}");
 }
 
 #[test]
-fn a_launched_session_is_briefed_only_after_a_compaction() {
+fn in_a_launched_process_only_the_launchs_own_start_is_silent() {
     let mut world = World::new();
-    world.set("UNHALT_LAUNCH", "some-launch");
-    let session = killed(&world);
-    assert_eq!(start(&world, &session.native_id, "resume"), "");
+    let [own, other] = ['1', '2'].map(|digit| world.session(digit).prompt(TASK).save().native_id);
+    world.set("UNHALT_LAUNCH", "a-fresh-start");
     assert_eq!(start(&world, "fresh", "startup"), "");
-    assert_has(&start(&world, &session.native_id, "compact"), &[BRIEF, TASK]);
+    assert_eq!(start(&world, "fresh", "startup"), "", "a second hook");
+    assert_has(&start(&world, "cleared", "clear"), &[&other, "recover-work"]);
+
+    world.set("UNHALT_LAUNCH", "a-resume");
+    assert_eq!(start(&world, &own, "resume"), "");
+    assert_eq!(start(&world, &own, "resume"), "", "a second hook");
+    assert_has(&start(&world, &own, "compact"), &[BRIEF, TASK]);
+    assert_has(&start(&world, &other, "resume"), &[BRIEF, TASK]);
+}
+
+#[test]
+fn a_hook_outside_the_launched_process_does_not_brief_its_session_again() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    world.lasting("claude", "");
+    let _unhalt = world.start(&["resume", "--yes"]);
+    world.lasting_pid();
+    assert_eq!(start(&world, &session.native_id, "resume"), "");
 }
 
 #[cfg(target_os = "linux")]
@@ -164,6 +184,30 @@ fn a_session_in_mid_turn_is_told_of_the_stop_before_it() {
     assert_has(&world.unhalt(&["brief"]).ok(), &["It was cut off: usage limit"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_session_that_asks_is_spared_only_the_call_that_is_asking() {
+    let world = World::new();
+    let in_flight = |session: Session, owned_for_minutes| {
+        own(&world, &session.save(), owned_for_minutes);
+        let calls = world.unhalt(&["show", "--json"]).ok();
+        let calls: Value = serde_json::from_str(&calls).unwrap();
+        let inputs = calls["in_flight"].as_array().unwrap().iter().map(|call| &call["input"]);
+        inputs.map(|input| input.as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    let asked = || world.session('1').prompt(TASK);
+    let (asking, risky) = ("cd . && ./bin/unhalt show --json", "unhalt show; npm publish");
+
+    let others = ["unhalt snapshot && make deploy", "git commit -m 'Let unhalt in'"];
+    assert_eq!(in_flight(asked().bash(others[0]).bash(asking).bash(others[1]), 120), others);
+    // A skill's inline command is no call, and a call may not have reached the file yet.
+    assert_eq!(in_flight(asked().bash(risky), 1), [risky]);
+    assert_eq!(in_flight(asked().bash(risky).prompt("Go on."), 120), [risky]);
+    assert_eq!(in_flight(asked().bash(risky).prompt("Go on.").bash(asking), 120), [risky]);
+    let settled = asked().bash(risky).prompt("Go on.").reply("It was published.");
+    assert_eq!(in_flight(settled.prompt("More.").bash(asking), 120), [""; 0]);
+}
+
 #[test]
 fn the_first_prompt_after_a_failure_brings_the_dead_sub_agents() {
     let world = World::new();
@@ -181,14 +225,31 @@ fn the_first_prompt_after_a_failure_brings_the_dead_sub_agents() {
 #[test]
 fn the_plugin_leaves_its_job_to_an_installed_hook() {
     let world = World::new();
-    let session = killed(&world);
-    let plugin = || {
-        hook(&world, &["SessionStart", "--plugin"], &session.native_id, json!({"source": "resume"}))
-    };
-    assert_has(&plugin(), &[BRIEF]);
+    let [first, second] =
+        ['1', '2'].map(|digit| world.session(digit).prompt(TASK).save().native_id);
+    let plugin = |id| hook(&world, &["SessionStart", "--plugin"], id, json!({"source": "resume"}));
+    assert_has(&plugin(&first), &[BRIEF]);
     world.unhalt(&["install", "--project", "--yes"]).ok();
-    assert_eq!(plugin(), "");
-    assert_has(&start(&world, &session.native_id, "resume"), &[BRIEF]);
+    assert_eq!(plugin(&second), "");
+    assert_has(&start(&world, &second, "resume"), &[BRIEF]);
+}
+
+#[test]
+fn a_hook_that_is_set_up_twice_answers_each_event_once() {
+    let mut world = World::new();
+    let id = killed(&world).native_id;
+    world.write_old(".claude-state.md", STATE);
+    for (session, source) in [("new", "startup"), (&id, "resume"), (&id, "compact")] {
+        let said = std::thread::scope(|scope| {
+            let twins = [(); 2].map(|()| scope.spawn(|| start(&world, session, source)));
+            twins.map(|twin| twin.join().unwrap())
+        });
+        assert_eq!(said.iter().filter(|text| text.is_empty()).count(), 1, "{source}: {said:?}");
+        assert_has(&said.concat(), &[TASK]);
+        assert_eq!(start(&world, session, source), "", "one after the other");
+    }
+    world.set("UNHALT_NOW", "2027-01-02T12:00:40Z");
+    assert_has(&start(&world, &id, "resume"), &[BRIEF]);
 }
 
 #[test]

@@ -3,21 +3,43 @@
 //! Work that is under way has no ending yet, which the files show as a kill. It was really cut off
 //! only if it went quiet before the session's present process started.
 
-use unhalt_core::{Call, Cause, Ending, Run, State};
+use std::path::Path;
+
+use unhalt_core::{Call, Cause, Detail, Ending, Run, State, Timestamp};
 
 use crate::Machine;
 use crate::processes::Processes;
 
+const PROGRAM: &str = "unhalt";
+
 /// Takes out of the run whatever only seems cut off because it is still going on.
 pub fn set_apart_live_work(machine: &Machine, Run { summary, detail }: &mut Run) {
-    // The call that is asking has no result yet. When a hook asks, there is no such call.
-    if !machine.in_hook {
-        let names_unhalt =
-            |call: &Call| call.tool.contains("unhalt") || call.input.contains("unhalt ");
-        detail.in_flight.retain(|call| !names_unhalt(call));
+    let started = Processes::new(&machine.env).own_start(&summary.owner);
+    if let Some(started) = started {
+        set_apart_live_children(detail, started);
+    }
+    let earlier = std::mem::take(&mut detail.earlier_calls);
+    let may_be_live = |call: &Call| call.child.is_none() || started.is_none();
+    let asking = (detail.in_flight.iter())
+        .position(|call| may_be_live(call) && !earlier.contains(call) && is_asking(call));
+    let turn_began = detail.turn_began_at.unwrap_or(summary.updated_at);
+    let is_in_turn = started.map_or(asking.is_some(), |started| turn_began >= started);
+    if !is_in_turn || summary.ending.cause != Some(Cause::Killed) {
+        return;
     }
 
-    let Some(started) = Processes::new(&machine.env).own_start(&summary.owner) else { return };
+    if let Some(index) = asking {
+        detail.in_flight.remove(index);
+    }
+    // By asking, the turn under way has not yet dealt with what the turn before left.
+    detail.in_flight.retain(|call| !earlier.contains(call));
+    detail.in_flight.splice(..0, earlier);
+    if started.is_some() {
+        summary.ending = detail.earlier_stop.map_or(State::Open.into(), Ending::interrupted);
+    }
+}
+
+fn set_apart_live_children(detail: &mut Detail, started: Timestamp) {
     for child in &mut detail.children {
         let is_recent = child.updated_at.map_or(child.transcript, |at| at >= started);
         if child.cause == Some(Cause::Killed) && is_recent {
@@ -25,8 +47,20 @@ pub fn set_apart_live_work(machine: &Machine, Run { summary, detail }: &mut Run)
             detail.in_flight.retain(|call| call.child.as_ref() != Some(&child.id));
         }
     }
-    let is_in_turn = detail.turn_began_at.unwrap_or(summary.updated_at) >= started;
-    if summary.ending.cause == Some(Cause::Killed) && is_in_turn {
-        summary.ending = detail.earlier_stop.map_or(State::Open.into(), Ending::interrupted);
+}
+
+/// Whether this process could be the one that answers a call.
+fn is_asking(call: &Call) -> bool {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let parts_words = |c: char| c.is_whitespace() || "\"'`;&|()".contains(c);
+    let words: Vec<&str> = call.input.split(parts_words).filter(|word| !word.is_empty()).collect();
+    if arguments.iter().any(|argument| argument == "mcp") {
+        // A tool's name holds its server's. Inside a script, that name leads the input.
+        let is_own_tool = |name: &str| name.contains(&format!("{PROGRAM}_"));
+        return is_own_tool(&call.tool) || words.first().is_some_and(|word| is_own_tool(word));
     }
+    words.windows(2).any(|pair| {
+        Path::new(pair[0]).file_stem().is_some_and(|program| program == PROGRAM)
+            && arguments.first().is_some_and(|first| first == pair[1])
+    })
 }

@@ -65,23 +65,32 @@ impl Ledger {
 
     pub fn new_turn(&mut self) {
         self.detail.refused_calls = 0;
+        self.detail.earlier_calls.clear();
         self.open.iter_mut().for_each(|open| open.in_earlier_turn = true);
     }
 
     /// Text that the model itself wrote.
     pub fn reply(&mut self, text: &str) {
-        self.open.retain(|open| !open.in_earlier_turn);
+        self.model_moves();
         self.detail.last_reply = keep(text).or(self.detail.last_reply.take());
+    }
+
+    /// Whatever the model does next deals with the calls that earlier turns left open.
+    fn model_moves(&mut self) {
+        let dealt_with = self.open.extract_if(.., |open| open.in_earlier_turn);
+        self.detail.earlier_calls.extend(dealt_with.map(|open| open.call));
     }
 
     /// The turn ended normally, so nothing is in flight.
     pub fn settle(&mut self) {
         self.open.clear();
+        self.detail.earlier_calls.clear();
     }
 
     /// A call begins. `input` is its command, its path or else its arguments.
     pub fn call(&mut self, id: &str, tool: &str, input: &str, effect: Effect) {
-        self.open.retain(|open| !open.in_earlier_turn && open.id != id);
+        self.close(id);
+        self.model_moves();
         let input = keep(input).unwrap_or_default();
         if effect == Effect::Command {
             self.command_begins(id, &input);
@@ -200,6 +209,8 @@ impl Ledger {
 
     pub fn finish(self) -> Detail {
         let mut detail = self.detail;
+        let earlier = self.open.iter().filter(|open| open.in_earlier_turn);
+        detail.earlier_calls.extend(earlier.map(|open| open.call.clone()));
         detail.in_flight.splice(..0, self.open.into_iter().map(|open| open.call));
         detail.edits = self.edits.into_list();
         detail.packet.last_action = self.last_call.map(|(tool, input)| format!("{tool}: {input}"));
