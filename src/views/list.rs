@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use unhalt_core::facts::Owner;
 use unhalt_core::{Cause, Problem, Progress, State, text};
 use unhalt_engine::catalog::{Found, ShortIds, without_companions};
+use unhalt_engine::expiry;
 use unhalt_engine::processes::Processes;
 
 use super::{can_go_on, next_command, path, progress, state_style, typed_id, why};
@@ -55,6 +56,9 @@ pub fn render(app: &App, runs: &[&Found], ids: &ShortIds, layout: &Layout) -> St
         let all = if layout.all_projects { " --all" } else { "" };
         let line = format!("and {} (unhalt status{all} --everything)", counts(&folded, now));
         out.push(style(terminal::wrap(&line, width, "  ", "  ")).dim().to_string());
+    }
+    if let Some(warning) = deletion_warning(app, runs, ids) {
+        out.push(style(terminal::wrap(&warning, width, "  ", "  ")).yellow().to_string());
     }
     let first = rows.iter().find(|run| can_go_on(run.state())).unwrap_or(&rows[0]);
     let id = typed_id(ids, first);
@@ -153,6 +157,19 @@ fn remarks(run: &Found) -> Vec<String> {
     let successor =
         summary.superseded_by.as_ref().map(|id| format!("went on in {}", text::excerpt(id, 80)));
     [owner, during, children, successor].into_iter().flatten().collect()
+}
+
+/// One line for all, since a run that is about to go is usually too old to have a row.
+fn deletion_warning(app: &App, runs: &[&Found], ids: &ShortIds) -> Option<String> {
+    let expiring = expiry::at_risk(&app.machine, runs);
+    let ((at, run), later) = expiring.split_first()?;
+    let (now, harness, id) = (app.machine.now(), &run.format.info.name, typed_id(ids, run));
+    let when = if *at > now { format!("in {}", text::span(now, *at)) } else { "any time".into() };
+    let more = match later.len() {
+        0 => String::new(),
+        more => format!("; `unhalt doctor` names {more} more"),
+    };
+    Some(format!("{harness} may delete {id} {when} (`unhalt keep {id}` keeps its brief{more})"))
 }
 
 fn counts(folded: &[&Found], now: Timestamp) -> String {

@@ -133,6 +133,26 @@ fn show_gives_the_notes_and_warns_of_a_deletion_that_is_near() {
 }
 
 #[test]
+fn the_list_warns_of_a_deletion_until_the_run_is_kept_or_dismissed() {
+    let mut world = World::new();
+    world.set("COLUMNS", "200");
+    world.session('1').prompt(TASK).save();
+    world.session('2').prompt(TASK).save();
+    world.session('3').prompt(TASK).reply("Done.").save();
+    let list = |world: &World| world.unhalt(&["status", "--finished"]).ok();
+    assert!(!list(&world).contains("may delete"));
+
+    world.set("UNHALT_NOW", "2027-01-28T12:00:00Z");
+    world.session('4').hours_ago(-600).prompt(TASK).save();
+    let warning = "claude-code may delete 11111111 in 3d (`unhalt keep 11111111` keeps its brief";
+    assert_has(&world.unhalt(&[]).ok(), &[warning, "names 1 more", "2 older"]);
+    world.unhalt(&["keep", "11111111"]).ok();
+    assert_has(&list(&world), &["may delete 22222222 in 3d", "its brief)"]);
+    world.unhalt(&["dismiss", "22222222"]).ok();
+    assert!(!list(&world).contains("may delete"));
+}
+
+#[test]
 fn a_folder_is_the_same_under_another_spelling() {
     let world = World::new();
     let link = world.home.join("link");

@@ -12,6 +12,7 @@ pub mod disk;
 pub mod doctor;
 pub mod error;
 pub mod examine;
+pub mod expiry;
 pub mod git;
 mod guard;
 pub mod hook;

@@ -3,14 +3,17 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use jiff::SignedDuration;
+use serde_json::Value;
 use unhalt_core::launch::is_plain_id;
-use unhalt_core::{Context, Entry, FileKind, Scope, Want};
+use unhalt_core::{Context, Entry, FileKind, Scope, Source, Want};
 
 use super::lineage::possible_successors;
 use super::owners;
 
 /// A longer name is cut here, and a hash is added.
 const LONGEST_NAME: usize = 200;
+const DEFAULT_CLEANUP_DAYS: u64 = 30;
 
 pub fn config(cx: &Context) -> PathBuf {
     cx.env.folder("CLAUDE_CONFIG_DIR", ".claude")
@@ -23,6 +26,13 @@ pub fn projects(cx: &Context) -> PathBuf {
 /// The configuration folder that holds a session's transcript.
 pub fn config_of(transcript: &Path) -> &Path {
     transcript.ancestors().nth(3).unwrap_or(transcript)
+}
+
+/// How long Claude Code keeps a transcript that nothing writes to.
+pub fn retention(source: &dyn Source, config: &Path) -> Option<SignedDuration> {
+    let settings: Value = source.json(&config.join("settings.json")).unwrap_or_default();
+    let days = settings["cleanupPeriodDays"].as_u64().unwrap_or(DEFAULT_CLEANUP_DAYS);
+    SignedDuration::from_hours(24).checked_mul(days.max(1).try_into().ok()?)
 }
 
 pub fn session_id(transcript: &Path) -> &str {

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use jiff::SignedDuration;
-use serde_json::Value;
 use unhalt_core::jsonl::Backward;
-use unhalt_core::{Call, Detail, Note, Outcome, Result, Source, Summary, Timestamp};
+use unhalt_core::{Call, Detail, Note, Outcome, Result, Source, Summary};
 
 use super::conversation::Conversation;
 use super::ends::Whose;
@@ -13,8 +12,6 @@ use super::tools::Tool;
 use super::transcript::Transcript;
 use super::{children, folders, owners, tasks};
 use crate::session::harness;
-
-const DEFAULT_CLEANUP_DAYS: i32 = 30;
 
 const REVIVAL: &str = "Call SendMessage with the sub-agent's id as `to`; load that tool with \
                        ToolSearch first if it is deferred.";
@@ -49,8 +46,8 @@ pub fn inspect(source: &dyn Source, run: &Summary) -> Result<Detail> {
     }
     let leftovers = detail.in_flight.iter().flat_map(|call| leftovers(source, call));
     detail.notes.extend(leftovers);
-    detail.expires_at =
-        source.stat(&run.path).and_then(|stat| expiry(source, config, stat.modified));
+    let retention = folders::retention(source, config).zip(source.stat(&run.path));
+    detail.expires_at = retention.and_then(|(age, file)| file.modified.checked_add(age).ok());
     Ok(detail)
 }
 
@@ -95,13 +92,4 @@ fn leftovers(source: &dyn Source, call: &Call) -> Vec<Note> {
     let paths = files.map(|file| file.path.display().to_string());
     let note = |path| Note::new("Left by an edit that was cut short", path);
     paths.filter(|path| path.starts_with(&start)).map(note).collect()
-}
-
-fn expiry(source: &dyn Source, config: &Path, modified: Timestamp) -> Option<Timestamp> {
-    let settings: Value = source.json(&config.join("settings.json")).unwrap_or_default();
-    let days = match settings["cleanupPeriodDays"].as_u64() {
-        Some(days) => i32::try_from(days.max(1)).ok()?,
-        None => DEFAULT_CLEANUP_DAYS,
-    };
-    modified.checked_add(SignedDuration::from_hours(24).checked_mul(days)?).ok()
 }

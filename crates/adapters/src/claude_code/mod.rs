@@ -27,8 +27,9 @@ mod tools;
 mod transcript;
 mod tree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use jiff::SignedDuration;
 use unhalt_core::{
     Adapter, Context, Detail, Info, Kind, Launch, Location, Request, Result, Resumption, Run,
     Scope, Summary, Via,
@@ -101,6 +102,10 @@ impl Adapter for ClaudeCode {
 
     fn inspect(&self, cx: &Context, run: &Summary) -> Result<Detail> {
         inspect::inspect(cx.source, run)
+    }
+
+    fn retention(&self, cx: &Context, _dir: &Path) -> Option<SignedDuration> {
+        folders::retention(cx.source, &folders::config(cx))
     }
 
     fn resume(&self, _cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {

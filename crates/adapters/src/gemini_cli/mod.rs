@@ -66,6 +66,10 @@ impl Adapter for GeminiCli {
         inspect::inspect(cx, run)
     }
 
+    fn retention(&self, cx: &Context, dir: &std::path::Path) -> Option<jiff::SignedDuration> {
+        files::retention(cx, dir)
+    }
+
     fn resume(&self, cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
         Ok(Resumption { via: Via::Command(launch::resume(cx, run, request)?), edits: Vec::new() })
     }
