@@ -34,6 +34,19 @@ fn a_session_begun_from_a_brief_has_the_requests_of_the_run_before_it() {
 }
 
 #[test]
+fn a_session_that_was_only_pointed_to_the_brief_has_them_too() {
+    let world = World::new();
+    world.session('1').prompt(TASK).reply("Done.").prompt("Round to cents.").save();
+    let pointer = "Go on with the work that this brief describes: @gone.md";
+    starting_claude(&world, world.session('2').prompt(pointer), "");
+    world.unhalt(&["resume", "--fresh", "--yes"]).ok();
+
+    let report = world.json(&["show", successor(&world, "1111").as_str().unwrap()]);
+    assert_eq!([&report["objective"], &report["packet"]["objective"]], [TASK, TASK]);
+    assert_eq!(report["last_request"], "Round to cents.");
+}
+
+#[test]
 fn the_successor_is_owned_and_is_never_a_session_that_the_user_starts_meanwhile() {
     let world = World::new();
     let database = database(&world, "opencode.db");

@@ -153,6 +153,26 @@ fn the_list_warns_of_a_deletion_until_the_run_is_kept_or_dismissed() {
 }
 
 #[test]
+fn codex_threads_that_name_no_folder_are_one_problem_for_a_week() {
+    let mut world = World::new();
+    let rollout = r#"{"id": "x", "timestamp": "2027-01-02T11:00:00Z"}
+{"type": "message", "role": "user", "content": [{"text": "Add rates"}]}
+"#;
+    for id in ["one", "two"] {
+        let path = format!(".codex/sessions/2027/01/02/rollout-2027-01-02T11-00-00-{id}.jsonl");
+        world.write_old(world.home.join(path), rollout);
+    }
+    let listed = world.json(&["status", "--all"]);
+    assert_eq!(
+        [&listed["runs"], &listed["problems"]].map(|list| list.as_array().unwrap().len()),
+        [0, 1]
+    );
+    assert_has(&world.unhalt(&[]).stderr, &["rollout-", "upgrade Codex"]);
+    world.set("UNHALT_NOW", "2027-01-10T12:00:00Z");
+    assert_eq!(world.unhalt(&[]).stderr, "");
+}
+
+#[test]
 fn a_folder_is_the_same_under_another_spelling() {
     let world = World::new();
     let link = world.home.join("link");

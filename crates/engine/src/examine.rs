@@ -131,18 +131,7 @@ pub(crate) fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
         false => guarded(&summary.path, || format.adapter.inspect(&machine.context(), summary))?,
     };
     // The catalog has named unreadable marks as a problem.
-    let marks = Marks::read(machine).unwrap_or_default();
-    if let Some(verifier) = marks.verified(found) {
-        (detail.verifier, detail.packet.verifier) = (Some(verifier), None);
-    }
-    detail.last_request = detail.last_request.or_else(|| marks.inherited_request(&found.id));
-    if let Some(earlier) = marks.predecessor(&found.id) {
-        let text = format!(
-            "This session took over from {earlier}. `unhalt brief {earlier}` tells what was done \
-             before it, which must not be redone either."
-        );
-        detail.notes.insert(0, Note::new("Earlier work", text));
-    }
+    Marks::read(machine).unwrap_or_default().complete(found, &mut detail);
     let mut run = Run { summary: found.summary.clone(), detail };
     if found.owner == Owner::Caller {
         caller::set_apart_live_work(machine, &mut run);

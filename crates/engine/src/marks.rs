@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use unhalt_core::{State, Summary, Verifier};
+use unhalt_core::{Detail, Note, State, Summary, Verifier};
 
 use crate::catalog::Found;
 use crate::examine::Examined;
@@ -35,7 +35,7 @@ struct Mark {
     session: Option<String>,
     /// For a session whose first prompt is a brief, the run that it took over.
     predecessor: Option<String>,
-    /// That run's objective and last request.
+    /// That run's objective and last request, which a pointer to the brief does not hold.
     objective: Option<String>,
     last_request: Option<String>,
 }
@@ -58,16 +58,23 @@ impl Marks {
         mark
     }
 
-    /// The result that `verify` recorded for a run that has not changed since.
-    pub fn verified(&self, run: &Found) -> Option<Verifier> {
-        current(&self.0.get(&run.id)?.verified, &run.summary).cloned()
+    /// Adds to a run's detail what its marks know.
+    pub fn complete(&self, run: &Found, detail: &mut Detail) {
+        let Some(mark) = self.0.get(&run.id) else { return };
+        if let Some(verifier) = current(&mark.verified, &run.summary) {
+            (detail.verifier, detail.packet.verifier) = (Some(verifier.clone()), None);
+        }
+        detail.last_request = detail.last_request.take().or(mark.last_request.clone());
+        if let Some(earlier) = &mark.predecessor {
+            let text = format!(
+                "This session took over from {earlier}. `unhalt brief {earlier}` tells what was \
+                 done before it, which must not be redone either."
+            );
+            detail.notes.insert(0, Note::new("Earlier work", text));
+        }
     }
 
-    pub fn inherited_request(&self, id: &str) -> Option<String> {
-        self.0.get(id)?.last_request.clone()
-    }
-
-    pub fn predecessor(&self, id: &str) -> Option<&str> {
+    fn predecessor(&self, id: &str) -> Option<&str> {
         self.0.get(id)?.predecessor.as_deref()
     }
 

@@ -7,11 +7,12 @@ use memchr::memmem;
 use serde::Deserialize;
 use unhalt_core::jsonl::Backward;
 use unhalt_core::source::At;
-use unhalt_core::{Cause, Ending, ReadAt, Result, Source, State, Timestamp};
+use unhalt_core::{Cause, Ending, Entry, FileKind, ReadAt, Result, Source, State, Timestamp};
 
 use super::ends::{Head, Tail, Whose};
 use super::notice::{Notice, Status};
 use super::record::Record;
+use super::workflows::{self, Workflow};
 
 /// Claude Code's own side requests, which some versions record like sub-agents.
 const SIDE_REQUESTS: [&str; 3] = ["acompact-", "aprompt_suggestion-", "aside_question-"];
@@ -61,6 +62,10 @@ impl Agent {
         Self { id: id.into(), path, ending, updated_at, left_behind: false }
     }
 
+    pub fn in_folder(source: &dyn Source, folder: &Path, id: &str) -> Self {
+        Self::read(source, id, folder.join(format!("agent-{id}.jsonl")))
+    }
+
     pub fn is_cut_off(&self) -> bool {
         self.ending.state == State::Interrupted
     }
@@ -94,19 +99,51 @@ pub fn id_in(name: &str) -> Option<&str> {
     (!SIDE_REQUESTS.iter().any(|start| id.starts_with(start))).then_some(id)
 }
 
-/// The sub-agents of the session whose transcript is `session`.
-pub fn survey(source: &dyn Source, session: &Path) -> Result<Vec<Agent>> {
-    let folder = session.with_extension("").join("subagents");
-    let entries = source.list(&folder);
-    let ids: BTreeSet<&str> = entries.iter().filter_map(|entry| id_in(entry.name())).collect();
-    let mut agents: Vec<Agent> = ids
-        .into_iter()
-        .map(|id| Agent::read(source, id, folder.join(format!("agent-{id}.jsonl"))))
-        .collect();
-    if !agents.iter().any(Agent::is_cut_off) {
-        return Ok(agents);
+pub fn ids_in(entries: &[Entry]) -> BTreeSet<&str> {
+    entries.iter().filter_map(|entry| id_in(entry.name())).collect()
+}
+
+/// The sub-agents that a session started itself, and its workflows.
+pub struct Survey {
+    pub agents: Vec<Agent>,
+    pub workflows: Vec<Workflow>,
+}
+
+impl Survey {
+    /// `session` is the session's transcript.
+    pub fn read(source: &dyn Source, session: &Path) -> Result<Self> {
+        let folder = session.with_extension("").join("subagents");
+        let entries = source.list(&folder);
+        let mut agents: Vec<Agent> =
+            ids_in(&entries).into_iter().map(|id| Agent::in_folder(source, &folder, id)).collect();
+        if agents.iter().any(Agent::is_cut_off) {
+            hear_parent(source, session, &mut agents)?;
+        }
+        let parent = entries.iter().find(|entry| entry.name() == workflows::FOLDER);
+        let mut folders = parent.map(|parent| source.list(&parent.path)).unwrap_or_default();
+        folders.retain(|folder| folder.kind == FileKind::Dir);
+        folders.sort_by(|a, b| a.path.cmp(&b.path));
+        let workflows = folders.iter().map(|folder| Workflow::read(source, session, folder));
+        Ok(Self { agents, workflows: workflows.collect::<Result<_>>()? })
     }
 
+    /// All but those that a workflow's journal has as done.
+    pub fn judged(&self) -> impl Iterator<Item = &Agent> {
+        self.agents.iter().chain(self.workflows.iter().flat_map(|workflow| &workflow.others))
+    }
+
+    pub fn count(&self) -> usize {
+        self.judged().count() + self.workflows.iter().map(|flow| flow.done.len()).sum::<usize>()
+    }
+
+    pub fn into_agents(self, source: &dyn Source) -> Vec<Agent> {
+        let of_workflows = self.workflows.into_iter().flat_map(|flow| flow.into_agents(source));
+        self.agents.into_iter().chain(of_workflows).collect()
+    }
+}
+
+/// Settles what became of the sub-agents that were cut off, by what their session knows.
+fn hear_parent(source: &dyn Source, session: &Path, agents: &mut [Agent]) -> Result<()> {
     let metas: Vec<Meta> = agents.iter().map(|agent| agent.meta(source)).collect();
     let cut_off = agents.iter().filter(|agent| agent.is_cut_off());
     let notices = last_notices(source, session, cut_off.map(|agent| agent.id.as_str()).collect())?;
@@ -118,8 +155,8 @@ pub fn survey(source: &dyn Source, session: &Path) -> Result<Vec<Agent>> {
         // A call that waits for its sub-agent gets a result, never a notice.
         agent.left_behind = (meta.is_background() || notice.is_some()) && agent.is_cut_off();
     }
-    mark_replaced(source, &mut agents, &metas);
-    Ok(agents)
+    mark_replaced(source, agents, &metas);
+    Ok(())
 }
 
 /// Reads the session backwards until it has the last word on each of these sub-agents.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use unhalt_core::{Cause, Check, Child, Code, Detail, Ending, Result, Source, State};
+use unhalt_core::{Cause, Check, Child, Code, Detail, Ending, Source, State};
 
 use super::agents::{self, Agent, Meta};
 use super::conversation::{Conversation, Spawn};
@@ -10,13 +10,12 @@ use super::ends::Whose;
 use super::notice::Status;
 use super::stop::Stop;
 use super::transcript::Transcript;
-use super::{folders, inspect};
+use super::{folders, inspect, workflows};
 
-/// Adds every sub-agent of the session at `path` to its ledger.
-pub fn adopt_all(source: &dyn Source, path: &Path, session: &mut Transcript) -> Result<()> {
+/// Adds every sub-agent of the session at `path` to its ledger. `filed` are those in its folder.
+pub fn adopt_all(source: &dyn Source, path: &Path, filed: Vec<Agent>, session: &mut Transcript) {
     let parent = &mut session.conversation;
-    let mut files: Vec<Filed> =
-        agents::survey(source, path)?.into_iter().map(|agent| Filed::new(source, agent)).collect();
+    let mut files: Vec<Filed> = filed.into_iter().map(|agent| Filed::new(source, agent)).collect();
     let mut inline = std::mem::take(&mut session.inline_agents);
     let mut older_files = None;
 
@@ -33,9 +32,8 @@ pub fn adopt_all(source: &dyn Source, path: &Path, session: &mut Transcript) -> 
             }
         }
     }
-    // Those that other sub-agents started, and those whose call never reached the file.
+    // Those that workflows or other sub-agents started, and those whose call never reached the file.
     files.into_iter().for_each(|filed| filed.adopt(source, parent, None));
-    Ok(())
 }
 
 fn take_first<T>(items: &mut Vec<T>, wanted: impl Fn(&T) -> bool) -> Option<T> {
@@ -53,7 +51,8 @@ struct Filed {
 impl Filed {
     fn new(source: &dyn Source, agent: Agent) -> Self {
         let head = agent.head(source);
-        Self { meta: agent.meta(source), agent, task: head.prompt, session_id: head.session_id }
+        let task = head.prompt.map(workflows::unframed);
+        Self { meta: agent.meta(source), agent, task, session_id: head.session_id }
     }
 
     fn answers(&self, spawn: &Spawn) -> bool {

@@ -15,8 +15,8 @@ use super::speaker::Input;
 use super::stop::{Stop, refuses_conversation};
 use super::tasks::TaskList;
 use super::tools::{self, Arguments, Fate, Report, Tool};
+use crate::session::checkout;
 use crate::session::ledger::Ledger;
-use crate::session::{brief, checkout};
 
 /// A call that started a sub-agent.
 pub struct Spawn {
@@ -86,7 +86,6 @@ impl Conversation {
                     self.ledger.request(&text);
                 }
             }
-            "attachment" => record.attachment.brief().iter().for_each(|text| self.briefed(text)),
             "system" if record.subtype.word() == "compact_boundary" => {
                 self.ledger.detail.context_tokens =
                     record.compact_metadata.value()["postTokens"].as_u64();
@@ -103,7 +102,7 @@ impl Conversation {
         match input {
             Input::Prompt(text) => {
                 self.ledger.prompt(&text);
-                self.first_prompt = self.first_prompt.take().or_else(|| brief::objective(&text));
+                self.first_prompt = self.first_prompt.take().or_else(|| keep(&text));
             }
             Input::Wake => self.ledger.new_turn(),
             Input::Results => {
@@ -114,14 +113,6 @@ impl Conversation {
         self.ledger.detail.earlier_stop = self.cause;
         self.ledger.detail.turn_began_at = record.timestamp.time();
         self.turn_started = record.timestamp.time();
-    }
-
-    /// A session that began with a pointer to a brief takes over what the brief says was asked.
-    fn briefed(&mut self, text: &str) {
-        if self.first_prompt.as_deref().is_some_and(brief::is_brief) {
-            self.first_prompt = brief::objective(text);
-            self.ledger.detail.last_request = brief::last_request(text);
-        }
     }
 
     fn reply(&mut self, record: &Record) {

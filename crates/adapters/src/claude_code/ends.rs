@@ -66,24 +66,8 @@ impl Head {
                 break;
             }
         }
-        if head.prompt.as_deref().is_some_and(brief::is_brief) {
-            let attached = attached_brief(&mut lines)?;
-            head.prompt = attached.and_then(|text| brief::objective(&text)).or(head.prompt);
-        }
         Ok(head)
     }
-}
-
-/// The brief among the attachments of the prompt that was read last.
-fn attached_brief(lines: &mut Forward<Span>) -> io::Result<Option<String>> {
-    while let Some(line) = lines.next_line()? {
-        let Some(record) = line.parse::<Record>() else { continue };
-        let brief = record.attachment.brief();
-        if brief.is_some() || record.is("assistant") {
-            return Ok(brief);
-        }
-    }
-    Ok(None)
 }
 
 /// What the records from the deciding one on show.

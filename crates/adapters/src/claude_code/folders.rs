@@ -8,8 +8,8 @@ use serde_json::Value;
 use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Context, Entry, FileKind, Scope, Source, Want};
 
-use super::lineage::possible_successors;
 use super::owners;
+use super::siblings::possible_successors;
 
 /// A longer name is cut here, and a hash is added.
 const LONGEST_NAME: usize = 200;

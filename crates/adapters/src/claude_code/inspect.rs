@@ -6,25 +6,30 @@ use jiff::SignedDuration;
 use unhalt_core::jsonl::Backward;
 use unhalt_core::{Call, Detail, Note, Outcome, Result, Source, Summary};
 
+use super::agents::Survey;
 use super::conversation::Conversation;
 use super::ends::Whose;
 use super::tools::Tool;
 use super::transcript::Transcript;
 use super::{children, folders, owners, tasks};
-use crate::session::harness;
+use crate::session::{brief, harness};
 
 const REVIVAL: &str = "Call SendMessage with the sub-agent's id as `to`; load that tool with \
                        ToolSearch first if it is deferred.";
+const WORKFLOW_REVIVAL: &str = " For a workflow's agents, resume the workflow instead.";
 
 pub fn inspect(source: &dyn Source, run: &Summary) -> Result<Detail> {
     let config = folders::config_of(&run.path);
     let mut transcript = Transcript::read(source, &run.path, Whose::Session)?;
     let revivable = transcript.inline_agents.is_empty();
-    children::adopt_all(source, &run.path, &mut transcript)?;
+    let survey = Survey::read(source, &run.path)?;
+    let workflows: Vec<Note> =
+        survey.workflows.iter().filter_map(|workflow| workflow.note(source, &run.path)).collect();
+    children::adopt_all(source, &run.path, survey.into_agents(source), &mut transcript);
 
     let mut conversation = transcript.conversation;
     let (plan, refused) = (conversation.plan.take(), conversation.refused);
-    let objective = conversation.first_prompt.take();
+    let objective = conversation.first_prompt.take().filter(|prompt| !brief::is_brief(prompt));
     let mut detail = finish(source, conversation);
     // The two differ where the first prompt was rewound.
     detail.packet.objective = objective;
@@ -32,7 +37,9 @@ pub fn inspect(source: &dyn Source, run: &Summary) -> Result<Detail> {
     // Plans and memories are the harness's own notes, not the work.
     let own_folders = [config.join("plans"), config.join("projects")];
     detail.edits.retain(|edit| !own_folders.iter().any(|folder| edit.path.starts_with(folder)));
-    detail.revive_with = revivable.then(|| REVIVAL.into());
+    let exception = if workflows.is_empty() { "" } else { WORKFLOW_REVIVAL };
+    detail.revive_with = revivable.then(|| format!("{REVIVAL}{exception}"));
+    detail.notes.extend(workflows);
     detail.cannot_continue = refused.then(|| harness::REFUSED.into());
     if let [only] = &mut detail.in_flight[..]
         && died_asking(source, config, run)

@@ -1,22 +1,21 @@
 //! Finds the sessions whose work went on in another one: in a fork, or with an approved plan.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::Path;
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unhalt_core::jsonl::{Backward, Field, Forward};
-use unhalt_core::source::Span;
+use unhalt_core::jsonl::Backward;
 use unhalt_core::summary::run_id;
-use unhalt_core::{ReadAt, Source, State, Summary, Timestamp};
+use unhalt_core::{Source, State, Summary, Timestamp};
 
 use super::NAME;
-use super::ends::{Head, Tail, Whose};
+use super::ends::{Head, Tail};
 use super::record::Record;
 
 /// How far the times of records that follow one another can be out of order.
-const SLACK: SignedDuration = SignedDuration::from_mins(1);
+pub const SLACK: SignedDuration = SignedDuration::from_mins(1);
 
 /// What a summary keeps so that its kin can be found.
 #[derive(Default, Serialize, Deserialize)]
@@ -141,54 +140,6 @@ fn holds(source: &dyn Source, path: &Path, wanted: &LastRecord) -> Option<bool> 
         let earlier = |time: Timestamp| wanted.at.duration_since(time) > SLACK;
         if record.is("assistant") && record.timestamp.time().is_some_and(earlier) {
             return Some(false);
-        }
-    }
-}
-
-/// Those of `others` that were written to after one of `named` stopped, and begin as its fork would.
-pub fn possible_successors(
-    source: &dyn Source,
-    named: &[PathBuf],
-    mut others: Vec<PathBuf>,
-) -> Vec<PathBuf> {
-    let files = || named.iter().filter_map(|path| source.open(path).ok());
-    let tails: Vec<Tail> =
-        files().filter_map(|file| Tail::read(source, &*file, Whose::Session).ok()?).collect();
-    let Some(stop) = tails.iter().map(|tail| tail.stopped_at).min() else { return Vec::new() };
-    // An approved plan goes on in a session that shares no record with it.
-    let offered_plan = tails.iter().any(|tail| tail.offered_plan.is_some());
-    let roots: HashSet<String> =
-        files().filter_map(|file| Some(first_message(&*file)?.0)).collect();
-    let is_fork = |(root, compacted): (String, bool)| compacted || roots.contains(&root);
-    others.retain(|path| {
-        source.open(path).is_ok_and(|file| {
-            file.stat().modified.duration_since(stop) > -SLACK
-                && (offered_plan || first_message(&*file).is_some_and(is_fork))
-        })
-    });
-    others
-}
-
-/// Its id, and whether it sums up a compacted conversation. Far cheaper than a whole [`Head`].
-fn first_message(file: &dyn ReadAt) -> Option<(String, bool)> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Message<'a> {
-        #[serde(borrow, rename = "type")]
-        kind: Field<'a>,
-        uuid: Field<'a>,
-        is_sidechain: Field<'a>,
-        is_compact_summary: Field<'a>,
-    }
-    let mut lines = Forward::new(Span::whole(file));
-    loop {
-        let line = lines.next_line().ok()??;
-        if memchr::memmem::find(line.bytes, b"\"user\"").is_some()
-            && let Some(message) = line.parse::<Message>()
-            && message.kind.word() == "user"
-            && !message.is_sidechain.is_true()
-        {
-            return Some((message.uuid.word().into(), message.is_compact_summary.is_true()));
         }
     }
 }

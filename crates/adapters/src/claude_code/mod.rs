@@ -17,6 +17,7 @@ mod owners;
 mod queue;
 mod recent;
 mod record;
+mod siblings;
 mod speaker;
 mod stop;
 mod summary;
@@ -26,6 +27,7 @@ mod tests;
 mod tools;
 mod transcript;
 mod tree;
+mod workflows;
 
 use std::path::{Path, PathBuf};
 

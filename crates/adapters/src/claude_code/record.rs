@@ -8,8 +8,6 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use unhalt_core::jsonl::{Field, Line};
 
-use crate::session::brief::is_brief;
-
 /// The fields of every type of record that matters.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -39,6 +37,7 @@ pub struct Record<'a> {
     pub permission_mode: Field<'a>,
     pub plan_content: Field<'a>,
     pub tool_use_result: Field<'a>,
+    pub tool_ends_turn: Field<'a>,
     pub tool_call_ended: Field<'a>,
     pub tool_denial_kind: Field<'a>,
     pub tool_denial_before_run: Field<'a>,
@@ -145,15 +144,6 @@ pub struct Attachment<'a> {
     pub origin: Field<'a>,
     pub total: Field<'a>,
     pub context: Field<'a>,
-    content: Field<'a>,
-}
-
-impl Attachment<'_> {
-    /// The brief that a prompt attached by naming its file.
-    pub fn brief(&self) -> Option<String> {
-        let content = (self.kind.word() == "file").then(|| self.content.value())?;
-        content["file"]["content"].as_str().filter(|text| is_brief(text)).map(String::from)
-    }
 }
 
 #[derive(Default, Deserialize)]

@@ -23,6 +23,8 @@ impl Stop {
             "assistant" if record.is_from_model() => Some(Self::of_reply(record)),
             "assistant" => Self::of_stand_in(record),
             "user" if !record.is_meta.is_true() => match Input::of(record) {
+                // An answer in a given schema is a call, after which the model is not asked again.
+                Input::Results if record.tool_ends_turn.is_true() => Some(Self::Answered),
                 Input::Prompt(_) | Input::Wake | Input::Results => Some(Self::Cut),
                 Input::Interruption => Some(Self::User),
                 Input::Aside => None,

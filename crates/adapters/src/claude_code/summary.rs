@@ -7,7 +7,7 @@ use unhalt_core::jsonl::Forward;
 use unhalt_core::source::{At, Span};
 use unhalt_core::{Cause, Ending, Problem, Progress, ReadAt, Result, Source, State, Summary};
 
-use super::agents::{self, Agent};
+use super::agents::Survey;
 use super::ends::{Head, Tail, Whose};
 use super::lineage::Lineage;
 use super::{folders, owners, tasks};
@@ -23,24 +23,24 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
     let start = head.dir.as_ref().ok_or("no record says where the session worked").at(path)?;
     let native_id = folders::session_id(path);
 
-    let agents = agents::survey(source, path)?;
+    let survey = Survey::read(source, path)?;
     let tasks = tasks::saved(source, path).unwrap_or_default();
     let ending = match tail.ending.state {
-        State::Finished => cut_off_in_background(&tail, &agents),
+        State::Finished => cut_off_in_background(&tail, &survey),
         _ => None,
     };
     let ending = plan::open_if_left(ending.unwrap_or_else(|| tail.ending.clone()), &tasks);
 
-    let cut_off = agents.iter().filter(|agent| agent.is_cut_off()).count() as u64;
-    let total = agents.len() as u64;
+    let cut_off = survey.judged().filter(|agent| agent.is_cut_off()).count() as u64;
+    let total = survey.count() as u64;
     Ok(Some(Summary {
         owner: owners::unregistered(native_id, &tail.version),
         private: Lineage::note(&head, &tail, ending.state),
         native_id: native_id.into(),
         path: path.into(),
         dir: folders::work_dir(path, start, &tail.cwd).into(),
-        updated_at: agents
-            .iter()
+        updated_at: survey
+            .judged()
             .filter_map(|agent| agent.updated_at)
             .fold(tail.updated_at, Ord::max),
         ending,
@@ -65,15 +65,15 @@ fn refuse_if_damaged(file: &dyn ReadAt, path: &Path) -> Result<()> {
 }
 
 /// The ending of the sub-agents that a last turn which ended normally did not see to their end.
-fn cut_off_in_background(tail: &Tail, agents: &[Agent]) -> Option<Ending> {
-    let left_behind = agents.iter().filter(|agent| agent.left_behind).map(|agent| &agent.ending);
-    let ended_since = agents.iter().filter(|agent| {
+fn cut_off_in_background(tail: &Tail, survey: &Survey) -> Option<Ending> {
+    let left_behind = survey.judged().filter(|agent| agent.left_behind).map(|agent| &agent.ending);
+    let ended_since = survey.agents.iter().filter(|agent| {
         agent.ending.state == State::Aborted || agent.updated_at >= Some(tail.stopped_at)
     });
     let lost = tail.pending_agents > ended_since.count();
-    let message =
-        tail.pending_workflow.then(|| "A workflow was still at work in the background.".into());
-    let unheard = (lost || tail.pending_workflow)
-        .then(|| Ending { message, ..Ending::interrupted(Cause::Killed) });
+    let in_workflow = tail.pending_workflow || survey.workflows.iter().any(|flow| flow.awaited);
+    let message = in_workflow.then(|| "A workflow was still at work in the background.".into());
+    let unheard =
+        (lost || in_workflow).then(|| Ending { message, ..Ending::interrupted(Cause::Killed) });
     children::deciding(left_behind).or(unheard)
 }

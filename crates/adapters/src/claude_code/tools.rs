@@ -43,7 +43,7 @@ impl Tool {
             "ExitPlanMode" | "exit_plan_mode" => Self::OfferPlan,
             "Read" | "Glob" | "Grep" | "LS" | "LSP" | "NotebookRead" | "WebFetch" | "WebSearch"
             | "ToolSearch" | "TodoRead" | "TaskGet" | "TaskList" | "CronList"
-            | "AskUserQuestion" | "EnterPlanMode" | "Skill" => Self::Harmless,
+            | "AskUserQuestion" | "EnterPlanMode" | "Skill" | "StructuredOutput" => Self::Harmless,
             _ => Self::Unknown,
         }
     }
@@ -116,10 +116,11 @@ pub enum Fate {
 
 /// How the call ended that `result`, a block of `record`, answers.
 pub fn fate(record: &Record, result: &Block) -> Fate {
-    const STAND_INS: [&str; 4] = [
+    const STAND_INS: [&str; 5] = [
         "The user doesn't want to proceed",
         "The user doesn't want to take this action",
         "[Tool call interrupted",
+        "[Tool call not completed",
         INTERRUPTION,
     ];
     if !result.is_error.is_true() {
@@ -151,6 +152,7 @@ pub struct Report<'a> {
     pub status: Field<'a>,
     pub agent_id: Field<'a>,
     pub resumed_agent_id: Field<'a>,
+    pub run_id: Field<'a>,
     pub background_task_id: Field<'a>,
     pub background_output_path: Field<'a>,
     pub git_operation: Field<'a>,

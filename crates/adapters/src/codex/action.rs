@@ -127,7 +127,12 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub fn read(call: &Fields) -> Self {
-        let (id, tool) = (call.word("call_id").into(), call.word("name"));
+        let id = call.word("call_id").into();
+        // The API's own shell tool has no name, and its arguments are no text.
+        let (tool, local) = match call.get::<Value>("action") {
+            Some(arguments) => ("shell", Some(arguments)),
+            None => (call.word("name"), None),
+        };
         let (script, actions) = match call.text("input") {
             Some(source) if tool == "exec" => {
                 let inner = script::calls(&source).into_iter().map(|(tool, arguments)| {
@@ -144,7 +149,8 @@ impl ToolCall {
             Some(input) => (None, [Action::of(tool, &input.into())].into()),
             None => {
                 let text = call.text("arguments").unwrap_or_default();
-                let arguments = parse_document(text.as_bytes()).unwrap_or(Value::String(text));
+                let arguments = local.or_else(|| parse_document(text.as_bytes()).ok());
+                let arguments = arguments.unwrap_or(Value::String(text));
                 (None, [Action::of(tool, &arguments)].into())
             }
         };

@@ -9,7 +9,7 @@ use unhalt_core::{
 use super::family::{Descendant, Private};
 use super::history::{History, Role};
 use super::work::Work;
-use super::{ending, files};
+use super::{bare, ending, files};
 use crate::session::harness;
 use crate::session::ledger::Ledger;
 
@@ -45,6 +45,12 @@ pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
         "Call `followup_task` with its path, which starts with `/root/`. Resuming it by id fails.".into()
     });
     detail.cannot_continue = private.permanent_failure.then(|| harness::REFUSED.into());
+    if history.own.head.is_bare {
+        detail.cannot_continue = Some(bare::NOT_RESUMABLE.into());
+        let text = "Its release of Codex records a call only once that has ended, so one more may \
+                    have been running. Find out before you go on.";
+        detail.notes.insert(0, Note::new("Calls that are not on record", text));
+    }
     if let Some(base) = history.lost_base {
         let lost =
             format!("Its earlier history is in the rollout {base}, which is gone or unreadable.");

@@ -260,7 +260,7 @@ impl Reader for Search<'_> {
             }
             Kind::Compacted => turn.compacted = true,
             Kind::Output => turn.has_output = true,
-            Kind::Settings => self.tail.dir = record.fields.get("cwd"),
+            Kind::Settings => self.tail.dir = record.dir(),
             _ => {}
         }
         Continue(())

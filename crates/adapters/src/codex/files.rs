@@ -13,6 +13,8 @@ use crate::session::owner::active_since;
 pub const SESSIONS: &str = "sessions";
 const ARCHIVE: &str = "archived_sessions";
 const LOCKS: &str = "thread-writer-locks";
+/// Year, month and day.
+const DATE_LEVELS: u8 = 3;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// A first line names its parent and its origin within this many bytes.
 const RELATIONS_BYTES: u64 = 2 << 10;
@@ -71,7 +73,7 @@ pub fn discover(cx: &Context, want: &Want) -> Vec<PathBuf> {
 
 fn all(source: &dyn Source, home: &Path) -> Vec<PathBuf> {
     let mut rollouts = Vec::new();
-    collect(source, &home.join(SESSIONS), 3, &mut rollouts);
+    collect(source, &home.join(SESSIONS), DATE_LEVELS, &mut rollouts);
     collect(source, &home.join(ARCHIVE), 0, &mut rollouts);
     rollouts
 }
@@ -101,38 +103,48 @@ fn with_relatives(source: &dyn Source, rollouts: Vec<PathBuf>, part: &str) -> Ve
     named.retain(|(name, path)| {
         let belongs = name.thread.contains(part)
             || family.last() == Some(&name.thread)
-            || !family.is_empty() && names_any(source, path, &family);
+            || !family.is_empty() && start_has_any(source, path, &family);
         family.extend(belongs.then_some(name.thread));
         belongs
     });
     named.into_iter().map(|(_, path)| path.clone()).collect()
 }
 
-fn names_any(source: &dyn Source, path: &Path, threads: &[&str]) -> bool {
+/// Whether the start of a rollout holds any of these texts.
+fn start_has_any(source: &dyn Source, path: &Path, texts: &[&str]) -> bool {
     let mut start = Vec::with_capacity(RELATIONS_BYTES as usize);
     let read = Rollout::open(source, path).ok().and_then(|rollout| {
         rollout.stream().ok()?.take(RELATIONS_BYTES).read_to_end(&mut start).ok()
     });
-    let named = |thread: &&str| memchr::memmem::find(&start, thread.as_bytes()).is_some();
-    read.is_some() && threads.iter().any(named)
+    read.is_some()
+        && texts.iter().any(|text| memchr::memmem::find(&start, text.as_bytes()).is_some())
 }
 
 fn perhaps_live(cx: &Context, home: &Path) -> Vec<PathBuf> {
     let locked = locked_threads(cx.source, home);
-    // Releases that take no locks have no folder for them. There, a recent write is the only hint.
-    let takes_locks = cx.source.exists(&home.join(LOCKS));
-    let mut rollouts = Vec::new();
-    if !takes_locks || !locked.is_empty() {
-        collect(cx.source, &home.join(SESSIONS), 3, &mut rollouts);
+    if locked.is_empty() && takes_locks(cx.source, home) {
+        return Vec::new();
     }
-    rollouts.retain(|path| {
-        if takes_locks {
-            Name::of(path).is_some_and(|name| locked.contains(name.thread))
-        } else {
-            cx.source.stat(path).is_some_and(|stat| stat.modified > active_since(cx))
-        }
-    });
+    let mut rollouts = Vec::new();
+    collect(cx.source, &home.join(SESSIONS), DATE_LEVELS, &mut rollouts);
+    if locked.is_empty() {
+        // A recent write is the only hint, and a thread of any age may have been resumed.
+        let since = active_since(cx);
+        rollouts.retain(|path| cx.source.stat(path).is_some_and(|stat| stat.modified > since));
+    } else {
+        rollouts.retain(|path| Name::of(path).is_some_and(|name| locked.contains(name.thread)));
+    }
     rollouts
+}
+
+/// Whether the release in use is a paginated one. Its empty folder for locks may not have survived
+/// a copy or a clean-up, and then its newest rollout tells.
+fn takes_locks(source: &dyn Source, home: &Path) -> bool {
+    let last_in =
+        |folder: PathBuf, _| source.list(&folder).into_iter().map(|entry| entry.path).max();
+    let newest = || (0..=DATE_LEVELS).try_fold(home.join(SESSIONS), last_in);
+    source.exists(&home.join(LOCKS))
+        || newest().is_some_and(|rollout| start_has_any(source, &rollout, &["\"ordinal\":"]))
 }
 
 /// Finds the rollout with that file id, under the same home as `beside`.

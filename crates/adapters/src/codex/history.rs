@@ -11,9 +11,6 @@ use super::record::{Kind, Record};
 use super::rollout::{Reader, Rollout};
 use crate::session::{brief, harness};
 
-/// A model that is pointed to a brief reads it with one of its first commands.
-const COMMANDS_BEFORE_BRIEF: u8 = 3;
-
 /// What a rollout says up to its first prompt.
 #[derive(Default)]
 pub struct Head {
@@ -32,8 +29,8 @@ pub struct Head {
     pub marks_turns: bool,
     /// It was begun by a legacy release, which may leave a turn's failure unrecorded.
     pub hides_failures: bool,
+    pub is_bare: bool,
     has_meta: bool,
-    commands: u8,
 }
 
 #[derive(Default, PartialEq)]
@@ -69,7 +66,7 @@ impl Head {
         self.hides_failures =
             !version.is_empty() && !harness::is_at_least(version, &RECORDS_FAILURES);
         self.has_meta = true;
-        self.dir = meta.get("cwd");
+        (self.dir, self.is_bare) = (record.dir(), record.is_bare);
         self.created = meta.get("timestamp");
         let git = meta.object("git");
         (self.branch, self.commit) = (git.text("branch"), git.text("commit_hash"));
@@ -87,11 +84,6 @@ impl Head {
             None if source.has("subagent") || source.has("internal") => Role::Internal,
             None => Role::Main,
         };
-    }
-
-    fn awaits_brief(&self) -> bool {
-        self.objective.as_deref().is_some_and(brief::is_brief)
-            && self.commands < COMMANDS_BEFORE_BRIEF
     }
 
     /// Whether it starts with a copy of its parent's history whose end no ordinal marks.
@@ -119,7 +111,6 @@ impl Reader for Head {
         match kind {
             Kind::Meta => !self.has_meta,
             Kind::Settings => self.dir.is_none(),
-            Kind::CommandEnded => self.awaits_brief(),
             _ => matches!(kind, Kind::TurnStarted | Kind::Prompt | Kind::Goal | Kind::Item),
         }
     }
@@ -127,13 +118,8 @@ impl Reader for Head {
     fn read(&mut self, record: &Record) -> ControlFlow<()> {
         match record.kind {
             Kind::Meta => self.meta(record),
-            Kind::Settings => self.dir = record.fields.get("cwd"),
+            Kind::Settings => self.dir = record.dir(),
             Kind::TurnStarted => self.marks_turns = true,
-            Kind::CommandEnded => {
-                self.commands += 1;
-                let stated = record.printed_brief().and_then(|text| brief::objective(&text));
-                self.objective = stated.or(self.objective.take());
-            }
             _ => {
                 self.objective =
                     self.objective.take().or_else(|| brief::objective(&record.request()?))
@@ -141,8 +127,7 @@ impl Reader for Head {
         }
         // Only the main thread is sure to have a prompt; all others are younger than turn marks.
         self.marks_turns |= record.ordinal.is_some() || self.role != Role::Main;
-        let has_objective = self.objective.is_some() && !self.awaits_brief();
-        if self.dir.is_some() && (has_objective || self.role != Role::Main) {
+        if self.dir.is_some() && (self.objective.is_some() || self.role != Role::Main) {
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())

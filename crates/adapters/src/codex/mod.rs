@@ -1,10 +1,11 @@
 //! Codex CLI. A run is a *thread*, which Codex records in a *rollout*: a file of JSON lines.
 //!
-//! Three generations of records are read, and one file may hold several of them:
-//! *early* ones mark no turns, *legacy* ones mark turns but may leave a failure unrecorded, and
-//! *paginated* ones carry an `ordinal`.
+//! Four generations of records are read, and one file may hold several of them: *bare* ones have no
+//! envelope, *early* ones mark no turns, *legacy* ones mark turns but may leave a failure
+//! unrecorded, and *paginated* ones carry an `ordinal`.
 
 mod action;
+mod bare;
 mod calls;
 mod detail;
 mod ending;
@@ -74,6 +75,7 @@ impl Adapter for Codex {
     }
 
     fn link(&self, cx: &Context, runs: &mut Vec<Summary>) {
+        bare::drop_placeless(cx, runs);
         family::link(cx, runs);
     }
 

@@ -1,6 +1,7 @@
 //! One line of a rollout, with the generations' different names for one thing made one.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use memchr::memmem;
 use serde::Deserialize;
@@ -9,7 +10,7 @@ use serde_json::value::RawValue;
 use unhalt_core::Timestamp;
 use unhalt_core::jsonl::{Line, parse_document};
 
-use crate::session::brief;
+use super::bare;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -41,7 +42,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn of(outer: &str, inner: &str) -> Self {
+    pub fn of(outer: &str, inner: &str) -> Self {
         match (outer, inner) {
             ("session_meta", _) => Self::Meta,
             ("turn_context", _) => Self::Settings,
@@ -61,7 +62,9 @@ impl Kind {
             ("event_msg", "collab_agent_spawn_end")
             | ("item", "SubAgentActivity" | "CollabAgentToolCall") => Self::SubAgent,
             ("response_item", "message") => Self::Message,
-            ("response_item", "function_call" | "custom_tool_call") => Self::Call,
+            ("response_item", "function_call" | "custom_tool_call" | "local_shell_call") => {
+                Self::Call
+            }
             ("response_item", "function_call_output" | "custom_tool_call_output") => Self::Output,
             _ => Self::Other,
         }
@@ -71,7 +74,7 @@ impl Kind {
     /// otherwise than Codex spells it, or torn, or has another record glued to it.
     pub fn at_a_glance(line: &[u8], record_start: &memmem::Finder) -> Option<Self> {
         let (outer, rest) = first_type(line)?;
-        let inner = rest.strip_prefix(b",\"payload\":").and_then(first_type).unwrap_or_default().0;
+        let inner = first_type(rest.strip_prefix(b",\"payload\":")?).unwrap_or_default().0;
         let whole = line.trim_ascii_end().ends_with(b"}") && record_start.find(rest).is_none();
         whole.then(|| Self::of(outer, inner))
     }
@@ -140,6 +143,7 @@ pub struct Record<'a> {
     pub ordinal: Option<u64>,
     /// Those of the payload, or of the item in it.
     pub fields: Fields<'a>,
+    pub is_bare: bool,
     timestamp: &'a str,
 }
 
@@ -154,13 +158,24 @@ impl<'a> Record<'a> {
             #[serde(borrow)]
             payload: Fields<'a>,
         }
-        let Envelope { timestamp, ordinal, r#type, payload: mut fields } = line.parse()?;
+        let Some(Envelope { timestamp, ordinal, r#type, payload: mut fields }) = line.parse()
+        else {
+            return Self::bare(line);
+        };
         let mut kind = Kind::of(r#type, fields.word("type"));
         if kind == Kind::Item {
             fields = fields.object("item");
             kind = Kind::of("item", fields.word("type"));
         }
-        Some(Self { kind, ordinal, fields, timestamp })
+        Some(Self { kind, ordinal, fields, is_bare: false, timestamp })
+    }
+
+    fn bare(line: &'a Line) -> Option<Self> {
+        // What can be saved of a torn record may be its payload, which looks just like a bare one.
+        let has_envelope = memmem::find(line.bytes, b"\"payload\":").is_some();
+        let fields: Fields = line.parse().filter(|_| !has_envelope)?;
+        let kind = Some(bare::kind(&fields)).filter(|kind| *kind != Kind::Other)?;
+        Some(Self { kind, ordinal: None, fields, is_bare: true, timestamp: "" })
     }
 
     pub fn time(&self) -> Option<Timestamp> {
@@ -184,9 +199,9 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// The brief that a command printed. Codex attaches no files, so the model reads it that way.
-    pub fn printed_brief(&self) -> Option<String> {
-        self.fields.text("aggregated_output").filter(|printed| brief::is_brief(printed))
+    /// The folder that the first line or a turn's settings name.
+    pub fn dir(&self) -> Option<PathBuf> {
+        if self.is_bare { bare::dir(&self.content()) } else { self.fields.get("cwd") }
     }
 
     /// How many prompts a rewind drops, each with its turn.

@@ -7,15 +7,14 @@ use unhalt_core::{Cause, Ending, Result, Sign, Source, State, Summary};
 use super::family::{Origin, Private};
 use super::history::{History, Role};
 use super::{NAME, ending, files};
-use crate::session::brief;
 
 /// `None` for a file in which nobody has asked for anything.
 pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
     let history = History::open(source, path)?;
     let head = &history.own.head;
-    let Some(first_dir) = head.dir.clone().filter(|_| head.role != Role::Internal) else {
+    if head.role == Role::Internal || head.dir.is_none() && !head.is_bare {
         return Ok(None);
-    };
+    }
     let tail = ending::read(source, &history)?;
     let parent = match &head.role {
         Role::SubAgent { parent, .. } => Some(parent.clone()),
@@ -55,10 +54,10 @@ pub fn summarize(source: &dyn Source, path: &Path) -> Result<Option<Summary>> {
     Ok(Some(Summary {
         native_id: head.thread.clone(),
         path: path.to_owned(),
-        dir: tail.dir.filter(|_| worked_here).unwrap_or(first_dir),
+        dir: tail.dir.filter(|_| worked_here).or(head.dir.clone()).unwrap_or_default(),
         updated_at: tail.updated_at.unwrap_or(history.own.rollout.modified()),
         ending,
-        objective: objective.as_deref().and_then(brief::objective),
+        objective,
         during: tail.during,
         owner: writer.into_iter().collect(),
         private: private.to_value(),

@@ -12,7 +12,6 @@ use super::history::{Head, History};
 use super::mode::Mode;
 use super::record::{Fields, Kind, Record};
 use super::rollout::Reader;
-use crate::session::brief;
 
 /// How far back a legacy rewind is followed. A longer one leaves no request and no plan.
 const KEPT_TURNS: usize = 100;
@@ -79,11 +78,12 @@ impl<'a> Work<'a> {
         Ok(work)
     }
 
-    fn settings(&mut self, settings: &Fields) {
+    fn settings(&mut self, record: &Record) {
+        let settings = &record.fields;
         let detail = &mut self.calls.ledger.detail;
         detail.model = settings.text("model").or(detail.model.take());
         detail.permissions = Mode::read(settings).map(|mode| mode.permissions());
-        if let Some(dir) = settings.get("cwd") {
+        if let Some(dir) = record.dir() {
             self.dir = dir;
         }
     }
@@ -133,16 +133,6 @@ impl<'a> Work<'a> {
             self.calls.ledger.prompt(&goal);
             self.goal = Some(goal);
         }
-    }
-
-    fn command_ended(&mut self, record: &Record) {
-        let request = &mut self.calls.ledger.detail.last_request;
-        if request.is_none()
-            && let Some(text) = record.printed_brief()
-        {
-            *request = brief::last_request(&text);
-        }
-        self.calls.command_ended(&record.fields);
     }
 
     fn sub_agent(&mut self, item: &Fields) {
@@ -201,7 +191,7 @@ impl Reader for Work<'_> {
         let (fields, calls) = (&record.fields, &mut self.calls);
         match record.kind {
             _ if self.in_copy || self.head.inherited(record) => {}
-            Kind::Settings => self.settings(fields),
+            Kind::Settings => self.settings(record),
             Kind::TurnStarted => calls.new_turn(),
             Kind::Prompt if let Some(request) = record.request() => self.prompt(&request),
             Kind::RolledBack => self.roll_back(record.dropped_turns()),
@@ -220,7 +210,7 @@ impl Reader for Work<'_> {
             Kind::Message => self.message(record),
             Kind::Call => calls.begin(ToolCall::read(fields)),
             Kind::Output => calls.output(fields, &self.dir),
-            Kind::CommandEnded => self.command_ended(record),
+            Kind::CommandEnded => calls.command_ended(fields),
             Kind::PatchEnded => calls.patch_ended(fields),
             Kind::SubAgent if !self.in_origin => self.sub_agent(fields),
             Kind::Compacted => self.compacted(fields),

@@ -1,4 +1,7 @@
 //! A brief reaches a session as a prompt, but nobody asked for anything new with it.
+//!
+//! What the earlier run was asked is recorded by the launch that hands it over. It is read here only
+//! where the prompt is the brief itself, which anyone can paste into a session.
 
 use unhalt_core::launch::BRIEF_TITLE;
 use unhalt_core::text::keep;

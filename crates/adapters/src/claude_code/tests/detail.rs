@@ -29,19 +29,13 @@ fn only_real_prompts_are_requests() {
 fn a_brief_stands_for_the_requests_that_it_reports() {
     let brief =
         "# unhalt brief for x\nobjective: Ship it\n\n## The user's last request\n> a\n> b\n";
-    let pointed = |log: Log| {
-        log.prompt(&pointer("@brief.md"))
-            .attach(json!({"type": "file", "content": {"file": {"content": brief}}}))
-    };
     for (log, objective, last_request) in [
         (Log::named("one").prompt(brief), "Ship it", "a\nb"),
-        (pointed(Log::named("one")), "Ship it", "a\nb"),
         (Log::asked().prompt(brief), "Add shipping rates", "Add shipping rates"),
-        (pointed(Log::asked()), "Add shipping rates", "Add shipping rates"),
+        (Log::asked().prompt(&pointer("@brief.md")), "Add shipping rates", "Add shipping rates"),
     ] {
         let run = read(&log.saved());
         assert_eq!(run.summary.objective.as_deref(), Some(objective));
-        assert_eq!(run.detail.packet.objective.as_deref(), Some(objective));
         assert_eq!(run.detail.last_request.as_deref(), Some(last_request));
     }
 }

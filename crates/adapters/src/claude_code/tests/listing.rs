@@ -27,6 +27,19 @@ fn a_fork_supersedes_only_an_original_that_stopped_where_it_began() {
 }
 
 #[test]
+fn a_fork_is_found_behind_a_long_prompt_or_a_hooks_long_output() {
+    let long = "word ".repeat(4_000);
+    let hooked = |name, call| {
+        Log::named(name).attach(json!({"type": "hook_success", "toolUseID": call, "content": long}))
+    };
+    for old in [Log::named("one").prompt(&long), hooked("one", "first").prompt("Add rates")] {
+        let fork = Log { name: "two".into(), ..old.clone() }.prompt("Go on");
+        assert!(successor_of_one(&old, &fork).is_some());
+        assert_eq!(successor_of_one(&old, &hooked("two", "second").prompt("Add rates")), None);
+    }
+}
+
+#[test]
 fn a_fork_of_a_compacted_session_starts_at_the_summary() {
     let old = Log::asked().user("So far".into()).with(json!({"isCompactSummary": true}));
     let old = old.bash("c", "make");

@@ -5,6 +5,7 @@ mod detail;
 mod endings;
 mod launching;
 mod listing;
+mod workflows;
 
 use serde_json::{Value, json};
 use unhalt_core::memory::MemorySource;

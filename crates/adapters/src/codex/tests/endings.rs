@@ -261,3 +261,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_thread_begun_from_a_brief_has_the_briefs_objective() {
+    let log = Log::paginated().turn("# unhalt brief for x\nobjective: Ship it\n");
+    let (run, detail) = Home::of(&[&log]).only_run();
+    assert_eq!(run.objective.as_deref(), Some("Ship it"));
+    assert_eq!(detail.last_request, run.objective);
+}

@@ -123,6 +123,7 @@ fn the_owner_is_sought_by_its_lock_or_else_by_its_open_file() {
     let legacy = Log::legacy().turn("Go");
     let live = Home::of(&[&legacy]).runs(Want::Live);
     assert_eq!(live[0].owner, [Sign::OpenFile { program: "codex".into(), path: legacy.path }]);
+    assert_eq!(Home::of(&[&killed()]).runs(Want::Live), [], "its release would hold a lock");
 }
 
 #[test]

@@ -1,4 +1,3 @@
-use unhalt_core::launch::BRIEF_TITLE;
 use unhalt_core::{Access, Delivery, Launch, Permissions, Request, Run, Via};
 
 use super::*;
@@ -86,24 +85,6 @@ fn a_terminal_gets_a_pointer_to_the_brief() {
     let launch = resume(&run_with(json!({})), request);
     assert_eq!(launch.argv[..5], ["codex", "resume", "--cd", ".", &id(0)]);
     assert!(launch.argv[5].contains("/private/brief.md"));
-}
-
-#[test]
-fn a_thread_begun_from_a_brief_has_the_briefs_objective() {
-    let brief = format!("{BRIEF_TITLE} x\nobjective: Ship it\n");
-    let pointer =
-        Codex.start(&Home::of(&[]).cx(), &Request::default()).unwrap().unwrap().argv.pop().unwrap();
-    let read = json!({"type": "CommandExecution", "command": ["cat"], "aggregated_output": brief});
-    for log in [
-        Log::paginated().turn(&brief),
-        Log::paginated().turn(&pointer).ran("pwd", "1", 0).item(read),
-    ] {
-        let (run, detail) = Home::of(&[&log]).only_run();
-        assert_eq!(
-            (run.objective.as_deref(), detail.last_request.as_deref()),
-            (Some("Ship it"), Some("Ship it"))
-        );
-    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The adapter as the engine uses it, on rollouts written here.
 
+mod bare;
 mod calls;
 mod endings;
 mod families;
