@@ -47,6 +47,8 @@ pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
     detail.cannot_continue = private.permanent_failure.then(|| harness::REFUSED.into());
     if history.own.head.is_bare {
         detail.cannot_continue = Some(bare::NOT_RESUMABLE.into());
+    }
+    if history.own.head.is_bare && run.ending.cause.is_some() {
         let text = "Its release of Codex records a call only once that has ended, so one more may \
                     have been running. Find out before you go on.";
         detail.notes.insert(0, Note::new("Calls that are not on record", text));
