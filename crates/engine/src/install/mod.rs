@@ -3,9 +3,7 @@
 //! A receipt in the user's store says what installs have added. It is written before the files and
 //! counts only for what they still hold, so neither a crash nor an `undo` makes it wrong.
 
-mod json;
 mod settings;
-mod toml;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use unhalt_core::setup::{Part, Setting, Setup};
 use unhalt_core::{Edit, Problem, text};
 
-use self::settings::{Additions, Presence, SettingsFile};
+pub use self::settings::Action;
+use self::settings::{Additions, Presence, SettingsFile, digest};
 use crate::project::real;
 use crate::store::Store;
 use crate::{Machine, Project, Result};
@@ -27,18 +26,6 @@ const SKILL_FILE: &str = "SKILL.md";
 pub struct Skill {
     pub name: &'static str,
     pub text: &'static str,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    Add,
-    Update,
-    Remove,
-    /// It is there already.
-    Have,
-    /// The user wrote or changed it, so it stays as it is.
-    Keep,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -252,10 +239,6 @@ pub fn is_set(machine: &Machine, setting: &Setting) -> bool {
 
 fn receipt_key(project: Option<&Project>) -> PathBuf {
     project.map(|project| project.root.clone()).unwrap_or_default()
-}
-
-fn digest(text: &str) -> String {
-    blake3::hash(text.as_bytes()).to_hex().to_string()
 }
 
 #[cfg(test)]

@@ -1,20 +1,23 @@
 //! Brings one settings file to what is wanted of it, taking out only what an install put in.
 
+mod json;
+mod toml;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use unhalt_core::setup::{Part, Setting};
 
-use super::json::Json;
-use super::toml::Toml;
-use super::{Action, digest};
+use self::json::Json;
+use self::toml::Toml;
 
 /// The error says what is wrong with the file.
 pub type Outcome<T> = Result<T, String>;
 
-pub trait Syntax {
+trait Syntax {
     fn get(&self, text: &str, keys: &[String]) -> Outcome<Option<Value>>;
 
     /// Adds the value at `keys`, or to the list there.
@@ -22,6 +25,18 @@ pub trait Syntax {
 
     /// Removes what is at `keys`, or one item from the list there.
     fn remove(&self, text: &str, keys: &[String], item: Option<&Value>) -> Outcome<String>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Add,
+    Update,
+    Remove,
+    /// It is there already.
+    Have,
+    /// The user wrote or changed it, so it stays as it is.
+    Keep,
 }
 
 /// What installs have done to one file.
@@ -159,6 +174,10 @@ impl SettingsFile {
     }
 }
 
+pub fn digest(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_hex().to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -221,9 +240,11 @@ mod tests {
 
     #[test]
     fn what_the_user_changed_since_stays() {
-        for (file, was) in
-            [("s.json", "{\n  // mine\n  \"a\": 1\n}\n"), ("s.toml", "a = 1\n# mine\n")]
-        {
+        for (file, was) in [
+            ("s.json", "{\n  // mine\n  \"a\": 1\n}\n"),
+            ("s.toml", "a = 1\n# mine\n"),
+            ("s.toml", "a = 1\r\nservers = {}\r\nb = '''two\nlines'''\n"),
+        ] {
             let additions = &mut Additions::default();
             let installed = apply(file, Some(was), &settings(file), additions).unwrap().unwrap();
             let left = apply(file, Some(&installed.replace('1', "2")), &[], additions).unwrap();

@@ -5,7 +5,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
 use serde_json::Value;
 use unhalt_core::jsonl::{mask_surrogates, unmask_surrogates};
 
-use super::settings::{Outcome, Syntax};
+use super::{Outcome, Syntax};
 
 pub struct Json;
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
-use super::settings::{Outcome, Syntax};
+use super::{Outcome, Syntax};
 
 pub struct Toml;
 
@@ -62,7 +62,21 @@ fn edit(
     let table = outer.iter().try_fold(document.as_item_mut(), |item, key| item.get_mut(key));
     let table = table.and_then(Item::as_table_like_mut);
     change(table.ok_or_else(|| format!("`{}` is no table", outer.join(".")))?, last);
-    Ok(like(text, &document.to_string()))
+    Ok(with_changed_lines(text, &document.to_string()))
+}
+
+/// `text` with only those lines of `new` that differ, since the parser loses each line's own end.
+fn with_changed_lines(text: &str, new: &str) -> String {
+    let [old, new] = [text, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let is_same = |(old, new): &(&&str, &&str)| old.lines().eq(new.lines());
+    let start = old.iter().zip(&new).take_while(is_same).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(is_same).count();
+    let changed = like(text, &new[start..new.len() - end].concat());
+    let mut head = old[..start].concat();
+    if !changed.is_empty() && !head.is_empty() && !head.ends_with('\n') {
+        head += &like(text, "\n");
+    }
+    head + &changed + &old[old.len() - end..].concat()
 }
 
 /// `new` with the line ends of `text`.
