@@ -101,7 +101,10 @@ pub fn render(app: &App, examined: &Examined) -> String {
         .filter(|at| now.duration_until(*at) < EXPIRY_WARNING && !listing.state.is_over());
     page.field(
         "Expires",
-        expiry.map(|at| format!("{} may delete it in {}", listing.harness, text::span(now, at))),
+        expiry.map(|at| match at.as_second() > now.as_second() {
+            true => format!("{} may delete it in {}", listing.harness, text::span(now, at)),
+            false => format!("{} may delete it at any time", listing.harness),
+        }),
     );
     page.lines.push(format!(
         "{}{}",

@@ -53,7 +53,7 @@ fn the_successor_is_owned_and_is_never_a_session_that_the_user_starts_meanwhile(
     world.session('1').prompt(TASK).save();
     let brief = world.unhalt(&["brief"]).ok();
     world.lasting("opencode", "");
-    let _unhalt = world.start(&["resume", "--in", "opencode"]);
+    let _unhalt = world.start(&["resume", "--in", "opencode", "--permissions", "bypass"]);
     world.lasting_pid();
 
     ask_for(&database, "ses_users", &world.project, "Something else");
@@ -72,7 +72,10 @@ fn a_hand_over_holds_though_unhalt_was_killed_before_it_saw_the_new_session() {
     world.session('1').prompt(TASK).save();
     let brief = world.unhalt(&["brief"]).ok();
     world.program("opencode", "kill -9 $PPID");
-    assert_eq!(world.unhalt(&["resume", "--in", "opencode"]).status, None);
+    assert_eq!(
+        world.unhalt(&["resume", "--in", "opencode", "--permissions", "bypass"]).status,
+        None
+    );
     wait_until(|| world.json(&["show", "1111"])["state"] == "interrupted");
 
     ask_for(&database, "ses_heir", &world.project, &brief);

@@ -10,7 +10,7 @@ use crate::support::{World, assert_has, checks};
 
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
-    CREATE TABLE session (id, project_id, parent_id, directory, title, version, revert,
+    CREATE TABLE session (id, project_id, parent_id, directory, title, version, revert, permission,
                           time_created, time_updated, time_archived);
     CREATE TABLE message (id, session_id, time_created, data);
     CREATE TABLE part (id, message_id, data);
@@ -33,7 +33,7 @@ pub fn ask(database: &Connection, id: &str, dir: &Path) {
 pub fn ask_for(database: &Connection, id: &str, dir: &Path, prompt: &str) {
     let part = json!({"type": "text", "text": prompt}).to_string().replace('\'', "''");
     let sql = format!(
-        r#"INSERT INTO session VALUES ('{id}', 'p', NULL, '{}', 'T', '1.19.5', NULL, 1, 1, NULL);
+        r#"INSERT INTO session VALUES ('{id}', 'p', NULL, '{}', 'T', '1.19.5', NULL, NULL, 1, 1, NULL);
            INSERT INTO message VALUES ('ask_{id}', '{id}', 1, '{{"role": "user"}}');
            INSERT INTO part VALUES ('text_{id}', 'ask_{id}', '{part}');"#,
         dir.display()
@@ -90,10 +90,10 @@ fn every_store_is_read_and_a_broken_one_hides_no_other() {
     assert_has(&world.json(&["status"])["problems"].to_string(), &["opencode-bad.db"]);
 
     world.harness("opencode");
-    world.unhalt(&["resume", "ses_dev", "--yes", "--headless", "--permissions", "edit"]).ok();
+    world.unhalt(&["resume", "ses_dev", "--yes", "--headless", "--permissions", "bypass"]).ok();
     assert_has(
         &world.launches()[0],
-        &["opencode run --session ses_dev", "opencode-dev.db", "Add rates"],
+        &["opencode run --auto --session ses_dev", "opencode-dev.db", "Add rates"],
     );
 }
 

@@ -110,10 +110,21 @@ fn a_run_whose_folder_is_gone_goes_on_only_where_the_user_says() {
 }
 
 #[test]
+fn an_opencode_that_does_not_show_its_rules_is_not_started() {
+    let world = World::new();
+    world.harness("opencode");
+    world.session('1').prompt(TASK).save();
+    let refused = world.unhalt(&["resume", "--in", "opencode", "--headless"]).exits(4);
+    assert_has(&refused.stderr, &["`opencode agent list`", "--permissions bypass"]);
+    assert!(world.launches().iter().all(|launch| !launch.contains(TASK)));
+}
+
+#[test]
 fn a_missing_harness_is_named_with_the_way_out() {
     let world = World::new();
     world.harness("codex");
-    world.session('1').prompt(TASK).save();
+    // The open call would otherwise ask for a review first.
+    world.session('1').prompt(TASK).bash("npm publish").save();
     assert_has(
         &world.unhalt(&["resume"]).exits(1).stderr,
         &["`claude` is not on PATH", "--in codex"],

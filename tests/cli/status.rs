@@ -120,7 +120,7 @@ fn every_id_that_is_shown_names_its_run() {
 
 #[test]
 fn show_gives_the_notes_and_warns_of_a_deletion_that_is_near() {
-    let world = World::new();
+    let mut world = World::new();
     let note =
         "# Rounding\n## Next steps\n- Round the totals\n## What did not work\nFloats drift.\n";
     world.write_old("HANDOFF.md", note);
@@ -130,6 +130,8 @@ fn show_gives_the_notes_and_warns_of_a_deletion_that_is_near() {
     assert!(!world.unhalt(&["show", "1111"]).ok().contains("may delete it"));
     world.write(world.home.join(".claude/settings.json"), r#"{"cleanupPeriodDays": 4}"#);
     assert_has(&world.unhalt(&["show", "1111"]).ok(), &["claude-code may delete it in 3d"]);
+    world.set("UNHALT_NOW", "2099-01-01T00:00:00Z");
+    assert_has(&world.unhalt(&["show", "1111"]).ok(), &["may delete it at any time"]);
 }
 
 #[test]

@@ -6,11 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::install::platform;
-use crate::rig::{BUSY_COMMAND, BUSY_FILE, Process, Rig};
+use crate::rig::{BUSY_COMMAND, BUSY_FILE, Process, RATES, Rig, TASK};
 use crate::stand_in::{Reply, Request, StandIn};
-
-const TASK: &str = "Write down the shipping rates.";
-const RATES: &str = "letter 2\nparcel 7\n";
 
 pub fn rig() -> Option<Rig> {
     let package = "@anthropic-ai/claude-code";
@@ -160,9 +157,8 @@ fn a_fresh_session_supersedes_the_killed_one() {
     rig.unhalt(&["resume", "--fresh", "--headless", "--yes"]);
 
     assert!(stand_in.received(next_step(&killed)));
-    let [new, old] = &rig.runs()[..] else { panic!("two runs were expected") };
-    assert_eq!((&old["id"], &old["state"]), (&killed["id"], &json!("superseded")));
-    assert_eq!((&new["id"], &new["state"]), (&old["superseded_by"], &json!("finished")));
+    let new = rig.successor();
+    assert_eq!(new["state"], "finished");
     assert_eq!(new["objective"], TASK);
 }
 

@@ -6,17 +6,19 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::claude_code::{self, next_step};
-use crate::rig::{BUSY_COMMAND, BUSY_FILE, Process, Rig};
+use crate::rig::{BUSY_COMMAND, BUSY_FILE, Process, RATES, Rig, TASK};
 use crate::stand_in::{Reply, Request, StandIn};
 
 const PACKAGE: &str = "@openai/codex";
 const EXECUTABLE: &str = "@openai/codex/bin/codex.js";
-const TASK: &str = "Write down the shipping rates.";
-const RATES: &str = "letter 2\n";
+
+pub fn rig() -> Option<Rig> {
+    Rig::new(PACKAGE, "codex", EXECUTABLE)
+}
 
 /// Serves the rig's Codex. `turn` answers each request, given its number. `settings` are top-level
 /// keys for its configuration.
-fn serve(
+pub fn serve(
     rig: &mut Rig,
     settings: &str,
     mut turn: impl FnMut(usize) -> Reply + Send + 'static,
@@ -48,7 +50,7 @@ stream_max_retries = 1
     stand_in
 }
 
-fn say(text: &str) -> Reply {
+pub fn say(text: &str) -> Reply {
     let content = json!([{"type": "output_text", "text": text}]);
     respond(json!({"type": "message", "role": "assistant", "content": content}))
 }
@@ -76,7 +78,7 @@ fn respond(item: Value) -> Reply {
     ])
 }
 
-fn usage_limit(until: Timestamp) -> Reply {
+pub fn usage_limit(until: Timestamp) -> Reply {
     let error = json!({"error": {"type": "usage_limit_reached", "resets_at": until.as_second()}});
     Reply::json(429, &error)
         .header("x-codex-primary-used-percent", "100")
@@ -97,17 +99,15 @@ fn rig_with_claude_code() -> Option<Rig> {
 }
 
 /// Checks that the stopped run's work was finished in `harness`, and gives the new run's detail.
-fn successor(rig: &Rig, stopped: &Value, harness: &str) -> Value {
-    let [new, old] = &rig.runs()[..] else { panic!("two runs were expected") };
-    assert_eq!((&old["id"], &old["state"]), (&stopped["id"], &json!("superseded")));
-    assert_eq!((&new["id"], &new["state"]), (&old["superseded_by"], &json!("finished")));
-    assert_eq!(new["harness"], harness);
-    serde_json::from_str(&rig.unhalt(&["show", new["id"].as_str().unwrap(), "--json"])).unwrap()
+fn successor(rig: &Rig, harness: &str) -> Value {
+    let new = rig.successor();
+    assert_eq!((&new["harness"], &new["state"]), (&json!(harness), &json!("finished")));
+    rig.show(&new)
 }
 
 #[test]
 fn a_killed_thread_goes_on_from_the_brief_with_no_bypass() {
-    let Some(mut rig) = Rig::new(PACKAGE, "codex", EXECUTABLE) else { return };
+    let Some(mut rig) = rig() else { return };
     let stand_in = serve(&mut rig, "", |turn| match turn {
         0 => write_rates(),
         1 => call("exec_command", json!({"cmd": BUSY_COMMAND, "yield_time_ms": 30_000})),
@@ -137,26 +137,6 @@ fn a_killed_thread_goes_on_from_the_brief_with_no_bypass() {
 }
 
 #[test]
-fn a_wider_configuration_does_not_widen_a_resumed_thread() {
-    let Some(mut rig) = Rig::new(PACKAGE, "codex", EXECUTABLE) else { return };
-    let limited = serve(&mut rig, "", |_| usage_limit(Timestamp::now()));
-    assert!(!start_task(&rig, "workspace-write").wait().status.success());
-    drop(limited);
-    let stopped = rig.only_run();
-    let wider = "sandbox_mode = 'danger-full-access'\napprovals_reviewer = 'auto_review'\n\
-                 sandbox_workspace_write.network_access = true";
-    let _stand_in = serve(&mut rig, wider, |_| say("The rates are written down."));
-
-    rig.unhalt(&["resume", "--headless"]);
-
-    let finished = rig.only_run();
-    assert_eq!(
-        (&finished["state"], &finished["permissions"]),
-        (&json!("finished"), &stopped["permissions"])
-    );
-}
-
-#[test]
 fn codex_finishes_what_a_limit_stopped_in_claude_code() {
     let Some(mut rig) = rig_with_claude_code() else { return };
     let _limited = claude_code::serve(&mut rig, |_| claude_code::usage_limit(in_two_hours()));
@@ -172,10 +152,7 @@ fn codex_finishes_what_a_limit_stopped_in_claude_code() {
 
     assert!(stand_in.received(stopped["objective"].as_str().unwrap()));
     assert!(stand_in.received(stopped["file"].as_str().unwrap()));
-    assert_eq!(
-        successor(&rig, &stopped, "codex")["permissions"]["native"],
-        "workspace-write on-request"
-    );
+    assert_eq!(successor(&rig, "codex")["permissions"]["native"], "workspace-write on-request");
     assert_eq!(fs::read_to_string(rig.project.join("rates.txt")).unwrap(), RATES);
 }
 
@@ -196,13 +173,13 @@ fn claude_code_finishes_what_a_limit_stopped_in_codex() {
     rig.unhalt(&["resume", "--in", "claude-code", "--headless"]);
 
     assert!(stand_in.received(TASK));
-    assert_eq!(successor(&rig, &stopped, "claude-code")["permissions"]["native"], "acceptEdits");
+    assert_eq!(successor(&rig, "claude-code")["permissions"]["native"], "acceptEdits");
     assert_eq!(fs::read_to_string(rig.project.join("rates.txt")).unwrap(), RATES);
 }
 
 #[test]
 fn an_installed_codex_has_the_skills_the_server_and_the_start_hook() {
-    let Some(mut rig) = Rig::new(PACKAGE, "codex", EXECUTABLE) else { return };
+    let Some(mut rig) = rig() else { return };
     let stand_in = serve(&mut rig, "", |turn| match turn {
         0 => usage_limit(Timestamp::now()),
         _ => say("The rates are written down."),

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{BUSY_COMMAND, Process, Rig};
+use crate::rig::{BUSY_COMMAND, Process, RATES, Rig, TASK};
 use crate::stand_in::{Reply, Request, StandIn};
-use crate::unrecorded::{self, RATES, TASK};
+use crate::unrecorded;
 
 pub fn rig() -> Option<Rig> {
     let mut rig = Rig::new("@google/gemini-cli", "gemini", "@google/gemini-cli/bundle/gemini.js")?;
@@ -101,21 +101,33 @@ fn a_fresh_session_cannot_widen_its_permissions_through_plan_mode() {
         _ => say("I may not."),
     });
 
-    let resume = ["resume", "--fresh", "--headless", "--yes", "--permissions", "read-only"];
-    let ended = rig.run("unhalt", &resume);
+    assert_eq!(unrecorded::refuse_in_a_fresh_session(&rig, "read-only")["state"], "finished");
+    assert!(!rig.project.join("zones.txt").exists());
+}
+
+#[test]
+fn read_only_outranks_what_the_users_policies_allow() {
+    let Some(mut rig) = rig() else { return };
+    let allow = "[[rule]]\ntoolName = '*'\ndecision = 'allow'\npriority = 900\n";
+    rig.write_home(".gemini/policies/mine.toml", allow);
+    let server = json!({"mcpServers": {"db": {"command": "unhalt", "args": ["mcp"]}}});
+    rig.write_project(".gemini/settings.json", &server.to_string());
+    let stand_in = exhaust_quota(&mut rig, |turn| match turn {
+        0 => write("zones.txt"),
+        1 => call("run_shell_command", json!({"command": "touch zones.txt"})),
+        2 => call("mcp_db_list_runs", json!({})),
+        _ => say("I may not."),
+    });
+
+    unrecorded::refuse_in_a_fresh_session(&rig, "read-only");
 
     assert!(!rig.project.join("zones.txt").exists());
-    assert!(ended.stderr.contains("needs you"), "{}", ended.stderr);
-    let [new, old] = &rig.runs()[..] else { panic!("two runs were expected") };
-    assert_eq!((&new["id"], &new["state"]), (&old["superseded_by"], &json!("finished")));
-    assert_eq!(new["objective"], TASK);
+    assert!(stand_in.received("mcp_db_brief_run") && !stand_in.received(r#""resumable""#));
 }
 
 #[test]
 fn an_install_offers_the_skills_and_the_tools() {
     let Some(mut rig) = rig() else { return };
     let stand_in = serve(&mut rig, |_| say("Done."));
-    rig.unhalt(&["install", "--yes"]);
-    start_task(&rig).wait().succeeded();
-    assert!(stand_in.received("recover-work") && stand_in.received("mcp_unhalt_brief_run"));
+    unrecorded::install_and_start(&rig, &stand_in, start_task, "mcp_unhalt_brief_run");
 }

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::install::platform;
-use crate::rig::{BUSY_COMMAND, Process, Rig};
+use crate::rig::{BUSY_COMMAND, Process, RATES, Rig, TASK};
 use crate::stand_in::{Reply, Request, StandIn};
-use crate::unrecorded::{self, RATES, TASK};
+use crate::unrecorded;
 
 pub fn rig() -> Option<Rig> {
     let executable = format!("opencode-{}/bin/opencode", platform());
@@ -16,8 +16,11 @@ pub fn rig() -> Option<Rig> {
     for traffic in ["MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"] {
         rig.set(&format!("OPENCODE_DISABLE_{traffic}"), "true");
     }
-    // It installs a package for plugins at every first start.
+    // It installs a package for plugins at a first start, and custom tools wait for that.
     rig.set("npm_config_offline", "true");
+    let installed = json!({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}});
+    rig.write_home(".config/opencode/package-lock.json", &installed.to_string());
+    rig.write_home(".config/opencode/node_modules/.keep", "");
     Some(rig)
 }
 
@@ -58,15 +61,15 @@ fn completion(delta: Value, finish_reason: &str) -> Reply {
     ])
 }
 
-fn write(file: &Path) -> Reply {
+pub fn write(file: &Path) -> Reply {
     call("write", json!({"filePath": file, "content": RATES}))
 }
 
-fn command(command: &str) -> Reply {
+pub fn command(command: &str) -> Reply {
     call("bash", json!({"command": command, "description": "A step"}))
 }
 
-fn start_task(rig: &Rig) -> Process {
+pub fn start_task(rig: &Rig) -> Process {
     // It would put quotation marks around one argument with spaces.
     rig.spawn("opencode", &["run"].into_iter().chain(TASK.split(' ')).collect::<Vec<_>>())
 }
@@ -85,34 +88,8 @@ fn a_killed_session_goes_on_from_the_brief() {
 }
 
 #[test]
-fn a_fresh_session_may_do_neither_more_than_asked_nor_more_than_configured() {
-    let Some(mut rig) = rig() else { return };
-    let rules = json!({"permission": {"bash": {"touch a": "deny"}, "*": {"touch b": "allow"}}});
-    rig.set("OPENCODE_CONFIG_CONTENT", &rules.to_string());
-    let stand_in = serve(&mut rig, |turn| match turn {
-        0 => Reply::json(402, &json!({"error": {"message": "No credit is left."}})),
-        1 => command("touch a"),
-        _ => command("touch b"),
-    });
-    start_task(&rig).wait();
-    assert_eq!(rig.only_run()["cause"], "billing");
-
-    let resume = ["resume", "--fresh", "--headless", "--yes", "--permissions", "edit"];
-    let ended = rig.run("unhalt", &resume);
-
-    assert!(stand_in.received("a rule which prevents you"));
-    assert!(!rig.project.join("a").exists() && !rig.project.join("b").exists());
-    assert!(ended.stderr.contains("needs you"), "{}", ended.stderr);
-    let [new, old] = &rig.runs()[..] else { panic!("two runs were expected") };
-    assert_eq!((&new["id"], &new["cause"]), (&old["superseded_by"], &json!("user")));
-    assert_eq!(new["objective"], TASK);
-}
-
-#[test]
 fn an_install_offers_the_skills_and_the_tools() {
     let Some(mut rig) = rig() else { return };
     let stand_in = serve(&mut rig, |_| say("Done."));
-    rig.unhalt(&["install", "--yes"]);
-    start_task(&rig).wait().succeeded();
-    assert!(stand_in.received("recover-work") && stand_in.received("unhalt_brief_run"));
+    unrecorded::install_and_start(&rig, &stand_in, start_task, "unhalt_brief_run");
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,9 +14,13 @@ use tempfile::{NamedTempFile, TempDir};
 use walkdir::WalkDir;
 
 use crate::install;
+use crate::pty::Pty;
 
 /// Long enough for a loaded machine. Only a test that fails waits it out.
 const PATIENCE: Duration = Duration::from_secs(120);
+
+pub const TASK: &str = "Write down the shipping rates.";
+pub const RATES: &str = "letter 2\n";
 
 /// A command for the harness to be killed in. It makes [`BUSY_FILE`] in the project and runs until
 /// that is gone, so it cannot outlive its test.
@@ -87,9 +91,11 @@ impl Rig {
     }
 
     pub fn write_home(&self, relative: &str, text: &str) {
-        let path = self.home.join(relative);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
+        write(&self.home.join(relative), text);
+    }
+
+    pub fn write_project(&self, relative: &str, text: &str) {
+        write(&self.project.join(relative), text);
     }
 
     /// Whether any file in this part of the home folder holds the text.
@@ -99,11 +105,25 @@ impl Rig {
         contents.any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
     }
 
-    /// Starts a program in the project, with nothing of the test's own environment.
     pub fn spawn(&self, program: &str, args: &[&str]) -> Process {
+        self.spawn_with(program, args, |_| ()).0
+    }
+
+    pub fn spawn_on_a_terminal(&self, program: &str, args: &[&str]) -> (Process, Pty) {
+        self.spawn_with(program, args, Pty::for_command)
+    }
+
+    /// Starts a program in the project, with nothing of the test's own environment.
+    fn spawn_with<T>(
+        &self,
+        program: &str,
+        args: &[&str],
+        prepare: impl FnOnce(&mut Command) -> T,
+    ) -> (Process, T) {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let share = |file: &NamedTempFile| File::try_clone(file.as_file()).unwrap();
-        let child = Command::new(program)
+        let mut command = Command::new(program);
+        command
             .args(args)
             .current_dir(&self.project)
             .env_clear()
@@ -111,10 +131,10 @@ impl Rig {
             .stdin(Stdio::null())
             .stdout(share(&stdout))
             .stderr(share(&stderr))
-            .process_group(0)
-            .spawn()
-            .unwrap_or_else(|error| panic!("{program}: {error}"));
-        Process { child, stdout, stderr }
+            .process_group(0);
+        let prepared = prepare(&mut command);
+        let child = command.spawn().unwrap_or_else(|error| panic!("{program}: {error}"));
+        (Process { child, stdout, stderr }, prepared)
     }
 
     pub fn run(&self, program: &str, args: &[&str]) -> Ended {
@@ -134,11 +154,22 @@ impl Rig {
         status["runs"].as_array().unwrap().clone()
     }
 
+    /// The summary of the new run that has superseded the project's only other one.
+    pub fn successor(&self) -> Value {
+        let [new, old] = &self.runs()[..] else { panic!("two runs were expected") };
+        assert_eq!((&old["state"], &old["superseded_by"]), (&"superseded".into(), &new["id"]));
+        new.clone()
+    }
+
     /// The detail of the project's one run.
     pub fn only_run(&self) -> Value {
         let runs = self.runs();
         assert_eq!(runs.len(), 1, "{runs:#?}");
-        let id = runs[0]["id"].as_str().unwrap();
+        self.show(&runs[0])
+    }
+
+    pub fn show(&self, summary: &Value) -> Value {
+        let id = summary["id"].as_str().unwrap();
         serde_json::from_str(&self.unhalt(&["show", id, "--json"])).unwrap()
     }
 }
@@ -192,6 +223,11 @@ impl Drop for Process {
             let _ = self.child.wait();
         }
     }
+}
+
+fn write(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
 }
 
 fn read(file: &NamedTempFile) -> String {

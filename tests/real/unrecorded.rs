@@ -1,14 +1,11 @@
-//! The test that harnesses share which record neither their process nor their permissions.
+//! The tests that harnesses share which record neither their process nor their permissions.
 
 use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::rig::{BUSY_COMMAND, BUSY_FILE, Process, Rig};
+use crate::rig::{BUSY_COMMAND, BUSY_FILE, Process, RATES, Rig, TASK};
 use crate::stand_in::StandIn;
-
-pub const TASK: &str = "Write down the shipping rates.";
-pub const RATES: &str = "letter 2\nparcel 7\n";
 
 /// The model has to write `rates.txt`, run the busy command, write `zones.txt`, and end its turn.
 pub fn kill_and_resume(rig: &Rig, stand_in: &StandIn, mut harness: Process) {
@@ -40,4 +37,21 @@ pub fn kill_and_resume(rig: &Rig, stand_in: &StandIn, mut harness: Process) {
     assert_eq!((&finished["id"], &finished["state"]), (&killed["id"], &json!("finished")));
     assert_eq!(finished["edited"], json!(["rates.txt", "zones.txt"]));
     assert_eq!(fs::read_to_string(rig.project.join("zones.txt")).unwrap(), RATES);
+}
+
+/// `tool` is the name under which the harness offers one of unhalt's tools.
+pub fn install_and_start(rig: &Rig, stand_in: &StandIn, start: fn(&Rig) -> Process, tool: &str) {
+    rig.unhalt(&["install", "--yes"]);
+    start(rig).wait().succeeded();
+    assert!(stand_in.received("recover-work") && stand_in.received(tool));
+}
+
+/// Goes on in a new session, in which a call has to be refused. Returns that session's summary.
+pub fn refuse_in_a_fresh_session(rig: &Rig, access: &str) -> Value {
+    let ended =
+        rig.run("unhalt", &["resume", "--fresh", "--headless", "--yes", "--permissions", access]);
+    assert!(ended.stderr.contains("needs you"), "{}", ended.stderr);
+    let new = rig.successor();
+    assert_eq!(new["objective"], TASK);
+    new
 }

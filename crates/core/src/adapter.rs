@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::launch::{Harness, Refusal};
 use crate::{Detail, Launch, Report, Request, Result, Resumption, Run, Source, StateFile, Summary};
 
 /// Reads one format. An adapter sees files only through its [`Context`] and changes nothing
@@ -45,6 +46,24 @@ pub trait Adapter: Send + Sync {
     /// The command for a new session; `None` unless this is a harness.
     fn start(&self, _cx: &Context, _request: &Request) -> Result<Option<Launch>> {
         Ok(None)
+    }
+
+    /// Makes sure, just before it starts, that the installed harness will hold a launch to its
+    /// permissions. Returns what the user should know of that. Plugins are not asked.
+    fn secure(
+        &self,
+        _cx: &Context,
+        _harness: &dyn Harness,
+        _request: &Request,
+        _launch: &mut Launch,
+    ) -> Result<Vec<String>, Refusal> {
+        Ok(Vec::new())
+    }
+
+    /// A brief as a prompt in which the harness finds no file, skill or agent to pull in. Plugins
+    /// are not asked.
+    fn as_prompt(&self, brief: &str) -> String {
+        brief.into()
     }
 
     /// The run in a text from anywhere, whatever its name; `None` unless it is in this format.

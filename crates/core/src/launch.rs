@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Edit, words};
+use crate::{Edit, Summary, words};
 
 /// How every brief starts, which tells it from a request of the user's.
 pub const BRIEF_TITLE: &str = "# unhalt brief";
@@ -48,6 +48,9 @@ pub struct Request {
     pub headless: bool,
     /// A new session will start, even if the run names an old one.
     pub fresh: bool,
+    /// The harness's own session whose place a new one takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Summary>,
     /// The mode to pass. With `None`, the harness's configuration decides.
     pub permissions: Option<Permissions>,
     /// A private file that will hold the brief.
@@ -113,6 +116,20 @@ pub enum Delivery {
     File,
     /// No safe way exists, so the user is asked to type this line.
     Typed(String),
+}
+
+/// The installed harness, for what only it can tell.
+pub trait Harness {
+    /// What the launch's program prints when it is given `args`, in the launch's folder and
+    /// environment. The error says how it failed.
+    fn ask(&self, launch: &Launch, args: &[&str]) -> Result<String, String>;
+}
+
+/// Why a launch would be allowed more than it should.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    pub reason: String,
+    pub way_out: String,
 }
 
 /// Whether an id from a file is safe as one word of a command line and as one part of a path.

@@ -1,6 +1,7 @@
 //! A private machine for one test: its own home, PATH, clock and project.
 
 pub mod files;
+mod pty;
 pub mod session;
 pub mod terminal;
 

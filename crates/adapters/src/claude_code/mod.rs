@@ -118,4 +118,8 @@ impl Adapter for ClaudeCode {
     fn start(&self, _cx: &Context, request: &Request) -> Result<Option<Launch>> {
         Ok(Some(launch::start(request)))
     }
+
+    fn as_prompt(&self, brief: &str) -> String {
+        crate::session::brief::without_mentions(brief)
+    }
 }

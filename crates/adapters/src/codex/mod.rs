@@ -27,6 +27,7 @@ mod work;
 
 use std::path::PathBuf;
 
+use unhalt_core::launch::{Harness, Refusal};
 use unhalt_core::{
     Adapter, Context, Detail, Info, Kind, Launch, Location, Request, Result, Resumption, Run,
     Scope, Summary, Via,
@@ -89,5 +90,19 @@ impl Adapter for Codex {
 
     fn start(&self, _cx: &Context, request: &Request) -> Result<Option<Launch>> {
         Ok(Some(launch::start(request)))
+    }
+
+    fn secure(
+        &self,
+        _cx: &Context,
+        harness: &dyn Harness,
+        request: &Request,
+        launch: &mut Launch,
+    ) -> Result<Vec<String>, Refusal> {
+        launch::require_plan_mode(harness, request, launch).map(|()| Vec::new())
+    }
+
+    fn as_prompt(&self, brief: &str) -> String {
+        launch::without_mentions(brief)
     }
 }

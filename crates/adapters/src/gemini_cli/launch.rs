@@ -16,6 +16,13 @@ decision = "deny"
 priority = 999
 "#;
 
+/// Rules and settings of the user's may allow these in any mode.
+const NO_CHANGES: &str = r#"[[rule]]
+toolName = ["write_file", "replace", "run_shell_command", "mcp_*"]
+decision = "deny"
+priority = 999
+"#;
+
 /// The options that take no value, so that a word after one is a prompt.
 const SWITCHES: &[&str] =
     &["--", "--debug", "-d", "--sandbox", "-s", "--screen-reader", "--skip-trust", "--yolo", "-y"];
@@ -63,7 +70,6 @@ fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
     };
     let mode = match access {
         Access::ReadOnly if !request.headless => "plan",
-        // With nobody to ask, this mode has no tool that changes anything.
         Access::ReadOnly | Access::Ask => "default",
         Access::Edit => "auto_edit",
         Access::Bypass => "yolo",
@@ -75,7 +81,8 @@ fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
         for path in files::user_policies(cx).iter().chain([&policy]) {
             launch.argv.extend(["--policy".into(), path.display().to_string()]);
         }
-        launch.files.insert(policy, NO_PLAN_MODE.into());
+        let further = if access == Access::ReadOnly { NO_CHANGES } else { "" };
+        launch.files.insert(policy, [NO_PLAN_MODE, further].concat());
     }
     launch
 }

@@ -77,4 +77,8 @@ impl Adapter for GeminiCli {
     fn start(&self, cx: &Context, request: &Request) -> Result<Option<Launch>> {
         Ok(Some(launch::start(cx, request)))
     }
+
+    fn as_prompt(&self, brief: &str) -> String {
+        crate::session::brief::without_mentions(brief)
+    }
 }

@@ -38,12 +38,12 @@ impl Tables<'_> {
 
 impl Store for Tables<'_> {
     fn sessions(&self, project: &str, directory: Option<&str>) -> Result<Vec<Session>> {
-        let sql = "SELECT id, parent_id, directory, title, version, revert,
+        let sql = "SELECT id, parent_id, directory, title, version, revert, permission,
                           time_created, time_updated, time_archived
                    FROM session WHERE project_id = ?1 AND (?2 = '' OR directory = ?2)";
-        let session = |row: [Value; 9]| {
-            let [id, parent_id, directory, title, version, revert, created, updated, archived] =
-                row;
+        let session = |row: [Value; 10]| {
+            let [id, parent_id, directory, title, version, revert, permission, times @ ..] = row;
+            let [created, updated, archived] = times;
             Session {
                 id: text(id),
                 parent_id: parent_id.as_str().map(Into::into),
@@ -51,6 +51,7 @@ impl Store for Tables<'_> {
                 title: text(title),
                 version: text(version),
                 revert: json(&revert),
+                permission: json(&permission).unwrap_or_default(),
                 time: Times {
                     created: created.as_i64().unwrap_or_default(),
                     updated: updated.as_i64(),

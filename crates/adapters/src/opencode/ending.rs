@@ -5,9 +5,13 @@ use jiff::SignedDuration;
 use unhalt_core::text::keep;
 use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
 
-use super::model::{Error, Message, Part, SHELL, Session, Status, instant};
+use super::model::{Error, Message, Part, Session, Status, instant};
 use super::store::Store;
+use super::tools::SHELL;
 use crate::session::limits;
+
+/// How many of the last messages may be read for the name of the agent.
+const AGENT_REACH: usize = 8;
 
 #[derive(Default)]
 pub struct Tail {
@@ -69,11 +73,21 @@ pub fn read(
             && message.time.completed.is_none()
             && message.error.is_none()
             && parts.is_empty();
-        tail.agent = message.agent.filter(|agent| agent != "compaction");
+        tail.agent = working_agent(&message);
         tail.turn = message.parent_id.or(Some(id.clone()));
         break;
     }
+    // A compaction or a half-written message names none.
+    for id in history.iter().rev().take(AGENT_REACH) {
+        if tail.agent.is_none() {
+            tail.agent = store.message(&session.id, id)?.as_ref().and_then(working_agent);
+        }
+    }
     Ok(tail)
+}
+
+fn working_agent(message: &Message) -> Option<String> {
+    message.agent.clone().filter(|agent| agent != "compaction")
 }
 
 /// A compaction or a command that the user ran with `!`, which ended well. Neither ends a turn.

@@ -9,30 +9,12 @@ use unhalt_core::{
     State, Summary,
 };
 
-use super::model::{Message, Part, SHELL, Session, Status, ToolState, instant, written_text};
+use super::model::{Message, Part, Session, Status, ToolState, instant, written_text};
 use super::store::{Selection, Store, databases};
 use super::summary::Family;
+use super::tools::{HARMLESS, SHELL, TASK};
 use super::{Notes, PLAN_AGENT, edits, legacy};
 use crate::session::ledger::{Effect, Ledger};
-
-const TASK: &str = "task";
-const HARMLESS: &[&str] = &[
-    "codesearch",
-    "glob",
-    "grep",
-    "invalid",
-    "list",
-    "lsp",
-    "plan_enter",
-    "plan_exit",
-    "question",
-    "read",
-    "skill",
-    "todoread",
-    "todowrite",
-    "webfetch",
-    "websearch",
-];
 
 pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
     let notes = Notes::of(run);

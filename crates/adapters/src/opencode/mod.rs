@@ -10,14 +10,18 @@ mod legacy;
 mod log;
 mod model;
 mod permissions;
+mod rules;
+mod settings;
 mod store;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use unhalt_core::launch::{Harness, Refusal};
 use unhalt_core::{
     Adapter, Context, Detail, Info, Kind, Launch, Location, Request, Result, Resumption, Run,
     Scope, Summary, Timestamp, Via,
@@ -42,6 +46,8 @@ struct Notes {
     /// The release that made the session.
     version: String,
     agent: Option<String>,
+    /// The session has rules of its own that allow something. They outrank its agent's.
+    has_grants: bool,
     /// When the request was sent whose reply is still missing.
     waiting_since: Option<Timestamp>,
 }
@@ -98,11 +104,21 @@ impl Adapter for OpenCode {
     }
 
     fn resume(&self, cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
-        let launch = launch::resume(cx, &run.summary, request);
+        let launch = launch::resume(cx, &run.summary, request)?;
         Ok(Resumption { via: Via::Command(launch), edits: Vec::new() })
     }
 
-    fn start(&self, cx: &Context, request: &Request) -> Result<Option<Launch>> {
-        Ok(Some(launch::start(cx, request)))
+    fn start(&self, _cx: &Context, request: &Request) -> Result<Option<Launch>> {
+        launch::start(request).map(Some)
+    }
+
+    fn secure(
+        &self,
+        cx: &Context,
+        harness: &dyn Harness,
+        request: &Request,
+        launch: &mut Launch,
+    ) -> Result<Vec<String>, Refusal> {
+        permissions::secure(cx, harness, request, launch)
     }
 }

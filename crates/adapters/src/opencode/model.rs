@@ -7,8 +7,6 @@ use serde_json::value::RawValue;
 use unhalt_core::Timestamp;
 use unhalt_core::jsonl::parse_document;
 
-pub const SHELL: &str = "bash";
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -19,7 +17,15 @@ pub struct Session {
     pub title: String,
     pub version: String,
     pub revert: Option<Revert>,
+    /// A list of rules.
+    pub permission: serde_json::Value,
     pub time: Times,
+}
+
+impl Session {
+    pub fn has_grants(&self) -> bool {
+        self.permission.as_array().into_iter().flatten().any(|rule| rule["action"] != "deny")
+    }
 }
 
 /// The user has undone this message and all later ones, with their edits. They are deleted only at

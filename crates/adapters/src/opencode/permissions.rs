@@ -1,77 +1,135 @@
 //! Narrows OpenCode, which allows nearly everything by default, for one launch.
 //!
-//! `OPENCODE_PERMISSION` is merged into the configured rules, of which the last match decides. A key
-//! that is configured keeps its place, so the keys here are spelt with a `*` that puts them last.
-//! There they would also turn the user's own `deny` into `ask`, so those rules are repeated.
+//! An agent's own rules outrank the general ones, so each agent gets caps of its own. OpenCode is
+//! then asked whether they hold.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value, json};
-use unhalt_core::{Access, Context};
+use serde_json::{Value, json};
+use unhalt_core::launch::{Harness, Refusal};
+use unhalt_core::{Access, Context, Launch, Request};
 
-use crate::session::harness;
+use super::launch::{access, is_agent_name, recorded_agent};
+use super::rules::{Action, Cap, Subject};
+use super::settings::{self, Agent};
+use super::tools::{self, EDITING, SHELL};
+use crate::session::harness::{self, gives};
 
-pub const VARIABLE: &str = "OPENCODE_PERMISSION";
-/// An MCP server's tools are named `SERVER_TOOL`.
-const MCP_TOOLS: &str = "*_*";
+/// The last settings that are merged in before an administrator's.
+const VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+/// It is there unless the user turns it off, and is allowed all that the general rules allow.
+const DEFAULT_AGENT: &str = "build";
 
-/// The variable's value; `None` where nothing is to be narrowed.
-pub fn narrowed(cx: &Context, dir: &Path, access: Access) -> Option<String> {
-    let (tools, action): (&[&str], _) = match access {
-        Access::ReadOnly => (&["edit", "bash", MCP_TOOLS], "deny"),
-        Access::Ask => (&["edit", "bash", MCP_TOOLS], "ask"),
-        Access::Edit => (&["bash", MCP_TOOLS], "ask"),
-        Access::Bypass => return None,
-    };
-    let own = cx.env.variable(VARIABLE).and_then(|text| serde_json::from_str(text).ok());
-    let own: Map<String, Value> = own.unwrap_or_default();
-    let mut configured = configured(cx, dir);
-    configured.extend(own.clone());
+pub fn secure(
+    cx: &Context,
+    harness: &dyn Harness,
+    request: &Request,
+    launch: &mut Launch,
+) -> Result<Vec<String>, Refusal> {
+    let access = access(request).filter(|access| *access < Access::Bypass);
+    let recorded = recorded_agent(launch, request).filter(|agent| *agent != DEFAULT_AGENT);
+    if access.is_none() && recorded.is_none() {
+        return Ok(Vec::new());
+    }
+    let agents = settings::agents(harness, launch).map_err(cannot_narrow)?;
+    if let Some(name) = recorded
+        && !agents.iter().any(|agent| agent.name == name && agent.is_primary)
+    {
+        return Err(Refusal {
+            reason: format!("OpenCode no longer has the agent `{name}`, which the session used."),
+            way_out: "The default one may be allowed more. Name one with `-- --agent NAME`.".into(),
+        });
+    }
+    let Some(access) = access else { return Ok(Vec::new()) };
+    let custom = narrow(cx, harness, request, launch, &agents, access).map_err(cannot_narrow)?;
+    let notice = format!(
+        "OpenCode cannot ask before it runs a custom tool, so these are off: {}.",
+        custom.join(", ")
+    );
+    Ok(if custom.is_empty() { Vec::new() } else { vec![notice] })
+}
 
-    let mut rules = own;
-    for tool in tools {
-        rules.shift_remove(&format!("{tool}*"));
-        rules.insert(format!("{tool}*"), json!({"*": action}));
-        for (key, setting) in &configured {
-            let key = match key.trim_end_matches('*') {
-                "" => tool,
-                name if name == *tool => tool,
-                name if *tool == MCP_TOOLS && name.contains('_') => key.as_str(),
-                _ => continue,
-            };
-            let patterns = rules.entry(format!("{key}*")).or_insert(json!({}));
-            let Some(patterns) = patterns.as_object_mut() else { continue };
-            for (pattern, theirs) in by_pattern(setting) {
-                patterns.shift_remove(&pattern);
-                patterns.insert(pattern, if theirs == "deny" { theirs } else { action.into() });
-            }
+fn cannot_narrow(why: String) -> Refusal {
+    Refusal {
+        reason: format!("OpenCode's permissions cannot be made sure of: {why}."),
+        way_out: "Go on in another harness with `--in HARNESS`, or under OpenCode's own settings, \
+                  with every question approved, with `--permissions bypass`."
+            .into(),
+    }
+}
+
+/// Returns the custom tools, which it has turned off.
+fn narrow(
+    cx: &Context,
+    harness: &dyn Harness,
+    request: &Request,
+    launch: &mut Launch,
+    agents: &[Agent],
+    access: Access,
+) -> Result<Vec<String>, String> {
+    if gives(request, &["--attach", "--dir"]) {
+        return Err("`--attach` and `--dir` bring other settings".into());
+    }
+    let any_agent = agents.iter().find(|agent| is_agent_name(&agent.name));
+    let any_agent = any_agent.map_or(DEFAULT_AGENT, |agent| &agent.name);
+    let mut custom = BTreeSet::from_iter(settings::tools(harness, launch, any_agent)?);
+    custom.retain(|tool| !tools::is_built_in(tool));
+    custom.extend(replaced_tools(cx, &request.dir));
+
+    let caps = caps(access, settings::servers(harness, launch)?, &custom);
+    launch.env.insert(VARIABLE.into(), capped_settings(cx, agents, &caps)?.to_string());
+    let holds = |agent: &Agent| caps.iter().all(|cap| cap.is_kept_by(&agent.rules));
+    match settings::agents(harness, launch)?.iter().find(|agent| !holds(agent)) {
+        Some(Agent { name, .. }) => Err(format!(
+            "a managed setting or a plugin allows the agent `{name}` more than `{access}`"
+        )),
+        None => Ok(custom.into_iter().collect()),
+    }
+}
+
+/// Custom tools come last, as one may be named like a server's or a built-in one.
+fn caps(access: Access, servers: Vec<String>, custom: &BTreeSet<String>) -> Vec<Cap> {
+    let most = if access == Access::ReadOnly { Action::Deny } else { Action::Ask };
+    let tool = |name: &str| Subject::Tool(tools::permission(name).into());
+    let mut subjects = Vec::from_iter(servers.into_iter().map(Subject::Server));
+    subjects.push(tool(SHELL));
+    subjects.extend((access < Access::Edit).then(|| tool(EDITING[0])));
+    let off = custom.iter().map(|name| Cap { subject: tool(name), most: Action::Deny });
+    subjects.into_iter().map(|subject| Cap { subject, most }).chain(off).collect()
+}
+
+/// The user's own value of the variable, with the caps at the end of every agent's rules.
+fn capped_settings(cx: &Context, agents: &[Agent], caps: &[Cap]) -> Result<Value, String> {
+    let unreadable = || format!("{VARIABLE} holds no valid settings");
+    let mut settings = cx.env.variable(VARIABLE).map_or(json!({}), harness::settings);
+    for agent in agents {
+        let mut own = &mut settings;
+        for key in ["agent", &agent.name, "permission"] {
+            own = own.as_object_mut().ok_or_else(unreadable)?.entry(key).or_insert(json!({}));
+        }
+        if own.is_string() {
+            *own = json!({"*": own.take()});
+        }
+        let own = own.as_object_mut().ok_or_else(unreadable)?;
+        for (key, setting) in caps.iter().flat_map(|cap| cap.entries(&agent.rules)) {
+            own.shift_remove(&key);
+            own.insert(key, setting);
         }
     }
-    Some(Value::Object(rules).to_string())
+    Ok(settings)
 }
 
-/// A lone action stands for `{"*": action}`.
-fn by_pattern(setting: &Value) -> Map<String, Value> {
-    match setting {
-        Value::Object(patterns) => patterns.clone(),
-        Value::Null => Map::new(),
-        action => Map::from_iter([("*".into(), action.clone())]),
-    }
-}
-
-/// The rules in the user's and the project's files, weakest first. They can only narrow a launch,
-/// so a project's need no trust.
-fn configured(cx: &Context, dir: &Path) -> Vec<(String, Value)> {
+/// Custom tools that take a built-in one's name, and so its place. Only their files give them away.
+fn replaced_tools(cx: &Context, dir: &Path) -> Vec<String> {
     let mut folders = vec![cx.env.folder("XDG_CONFIG_HOME", ".config").join("opencode")];
-    let ancestors: Vec<&Path> = dir.ancestors().collect();
-    folders.extend(ancestors.iter().rev().flat_map(|dir| [dir.into(), dir.join(".opencode")]));
-    folders.extend(cx.env.variable("OPENCODE_CONFIG_DIR").map(Into::into));
-    let files = folders
-        .iter()
-        .flat_map(|folder| ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name)));
-    let texts = files
-        .chain(cx.env.variable("OPENCODE_CONFIG").map(Into::into))
-        .filter_map(|file| cx.source.text(&file).ok())
-        .chain(cx.env.variable("OPENCODE_CONFIG_CONTENT").map(Into::into));
-    texts.flat_map(|text| by_pattern(&harness::settings(&text)["permission"])).collect()
+    folders.extend(dir.ancestors().chain([&*cx.env.home]).map(|dir| dir.join(".opencode")));
+    folders.extend(cx.env.variable("OPENCODE_CONFIG_DIR").map(PathBuf::from));
+    let folders = folders.iter().flat_map(|folder| ["tool", "tools"].map(|name| folder.join(name)));
+    let files = folders.flat_map(|folder| cx.source.list(&folder));
+    let names = files.filter_map(|file| match file.name().rsplit_once('.')? {
+        (name, "js" | "ts") if tools::is_built_in(name) => Some(name.to_owned()),
+        _ => None,
+    });
+    names.collect()
 }

@@ -109,6 +109,7 @@ impl<'a> Family<'a> {
             legacy: selection.legacy,
             version: session.version.clone(),
             agent: tail.agent,
+            has_grants: session.has_grants(),
             waiting_since: waits.then(|| instant(tail.last_message)),
         };
         Ok(Some(Summary {

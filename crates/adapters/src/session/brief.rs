@@ -13,6 +13,15 @@ pub fn pointer(file: &str) -> String {
     format!("{POINTER} {file}")
 }
 
+/// Keeps `@name` from attaching a file or calling an agent. The backslash is Markdown's own escape.
+pub fn without_mentions(brief: &str) -> String {
+    with_mentions(brief).replace('@', "\\@")
+}
+
+fn with_mentions(prompt: &str) -> String {
+    prompt.replace("\\@", "@")
+}
+
 /// Whether a prompt is a brief, or points at one.
 pub fn is_brief(prompt: &str) -> bool {
     [BRIEF_TITLE, POINTER].iter().any(|start| prompt.trim_start().starts_with(start))
@@ -38,5 +47,5 @@ fn passage(brief: &str, opening: &str, indent: &str) -> Option<String> {
     let mut lines = brief.split_once(opening)?.1.lines();
     let first = lines.next();
     let further = lines.map_while(|line| line.strip_prefix(indent));
-    keep(&first.into_iter().chain(further).collect::<Vec<_>>().join("\n"))
+    keep(&with_mentions(&first.into_iter().chain(further).collect::<Vec<_>>().join("\n")))
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_core::{Cause, Check, Report, State, text};
 
-use super::{Attendant, Clearing, Event, Options, Ran, Resume, Resumed, launch, signals};
+use super::{Attendant, Clearing, Event, Options, Ran, Resume, Resumed, files, signals};
 use crate::catalog::{Catalog, Found, Query};
 use crate::examine::inspect;
 use crate::store::Store;
@@ -60,7 +60,7 @@ pub fn resume_all<'m>(
     tell: &(dyn Fn(&str, Event) + Sync),
 ) -> Result<Vec<Row>> {
     let logs = Store::of_user(machine).open_dir(LOGS_DIR)?;
-    launch::remove_older(machine, &logs, LOG_RETENTION);
+    files::remove_older(machine, &logs, LOG_RETENTION);
     let mut queues: BTreeMap<PathBuf, Vec<Found>> = BTreeMap::new();
     for run in runs {
         queues.entry(Project::around(&run.summary.dir).root).or_default().push(run);

@@ -1,8 +1,12 @@
 //! Resuming: check, wait, claim, check again, keep the uncommitted work, launch.
 
 pub mod batch;
+mod caller;
+mod files;
 mod launch;
+mod permissions;
 mod plan;
+mod program;
 mod signals;
 mod successor;
 mod take_over;
@@ -11,21 +15,19 @@ mod waiting;
 use std::path::Path;
 
 use jiff::Timestamp;
-use unhalt_core::facts::Owner;
-use unhalt_core::summary::run_id;
-use unhalt_core::{Cause, Check, Code, Delivery, Report, State, Verdict};
+use unhalt_core::{Cause, Check, Code, Report, State, Verdict};
 
 pub use plan::{Options, Plan, obstacle};
 pub use successor::Successor;
 
+use self::program::Program;
 use self::waiting::Tries;
-use crate::brief::{Reader, brief};
 use crate::catalog::{self, Found};
 use crate::examine::{Examined, examine_for};
 use crate::ownership::Claim;
 use crate::processes::Processes;
 use crate::processes::offspring::Job;
-use crate::{Error, ErrorKind, Machine, Project, Result, marks};
+use crate::{Error, ErrorKind, Machine, Project, Result};
 
 /// Which obstacles the user has asked to have cleared.
 #[derive(Clone, Copy, Debug, Default)]
@@ -164,13 +166,16 @@ impl<'m> Resume<'_, 'm> {
         let early = Plan::make(machine, &examined, &self.options)?;
         early.require_permissions()?;
         early.require_terminal()?;
+        Program::of(machine, &early)?;
         let mut accepted = Vec::new();
         if !examined.orphans.is_empty() && attendant.ends_orphans(&examined.orphans)? {
             Processes::new(&machine.env).reap(&examined.orphans);
             examined = self.look_again(&examined.found)?;
         }
         self.confirm(&examined, &mut accepted)?;
-        launch::program(machine, &early)?;
+        if self.clearing.wait || self.clearing.take_over {
+            early.secure(machine)?;
+        }
 
         if self.clearing.wait {
             examined = self.wait(examined, tries, &mut accepted)?;
@@ -246,37 +251,6 @@ impl<'m> Resume<'_, 'm> {
 
     fn look_again(&self, found: &Found) -> Result<Examined<'m>> {
         examine_for(self.machine, find(self.machine, &found.summary.dir, &found.id)?, &self.options)
-    }
-
-    /// An agent goes on by itself with its own run, and with one from a file that needs no command.
-    pub fn is_for_the_caller(&self, examined: &Examined<'m>) -> bool {
-        let wants_launch = self.options.headless || self.options.harness.is_some();
-        let needs_agent = || {
-            !Plan::make(self.machine, examined, &self.options)
-                .is_ok_and(|plan| plan.launch.brief == Delivery::None)
-        };
-        examined.found.owner == Owner::Caller && self.options.harness.is_none()
-            || !examined.found.is_session()
-                && !wants_launch
-                && self.machine.calling_harness().is_some()
-                && needs_agent()
-    }
-
-    fn hand_to_caller(&self, examined: &Examined<'m>) -> Result<Resumed<'m>> {
-        if examined.found.is_session() {
-            return brief(self.machine, examined, Reader::SameSession).map(Resumed::Brief);
-        }
-        self.confirm(examined, &mut Vec::new())?;
-        let Self { machine, attendant, .. } = *self;
-        let options = Options { fresh: true, ..self.options.clone() };
-        let session = machine.calling_session();
-        let plan = Plan::make_as(machine, examined, &options, session.unwrap_or_default().into())?;
-        launch::keep_uncommitted_work(machine, examined, attendant)?;
-        launch::apply_edits(machine, examined, &plan)?;
-        if let Some((harness, session)) = machine.calling_harness().zip(session) {
-            marks::take_up(machine, &examined.found, run_id(&harness.info.name, session))?;
-        }
-        brief(self.machine, examined, Reader::NewSession).map(Resumed::Brief)
     }
 }
 

@@ -3,10 +3,9 @@
 use std::io::{IsTerminal, stdin, stdout};
 use std::path::PathBuf;
 
-use unhalt_core::{
-    Access, Cause, Delivery, Edit, Kind, Launch, Lift, Permissions, Request, Run, Via,
-};
+use unhalt_core::{Access, Cause, Delivery, Edit, Launch, Lift, Request, Run, Via};
 
+use super::files::BRIEFS_DIR;
 use crate::catalog::{self, Found};
 use crate::config::Config;
 use crate::examine::{Examined, inspect};
@@ -14,7 +13,6 @@ use crate::machine::Format;
 use crate::store::Store;
 use crate::{Error, ErrorKind, Machine, Project, Result};
 
-pub const BRIEFS_DIR: &str = "briefs";
 /// Harnesses need about ten times a transcript's size in memory to load it.
 const HUGE_TRANSCRIPT_BYTES: u64 = 200 << 20;
 
@@ -44,15 +42,17 @@ pub struct Plan<'m> {
     pub dir: PathBuf,
     /// Changes to the run's own files, made just before the launch.
     pub edits: Vec<Edit>,
-    /// The harness in which a new session starts; `None` if an old one goes on.
-    pub new_session_in: Option<&'m Format>,
+    /// The format whose command it is.
+    pub harness: &'m Format,
+    /// A new session starts, and no old one goes on.
+    pub is_new_session: bool,
     /// The session that goes on, if it is not the run itself.
     pub through: Option<String>,
     pub request: Request,
     /// What the user should know about this launch.
     pub notices: Vec<String>,
     /// Nobody has said what the agent may do.
-    pub lacks_permissions: bool,
+    pub(super) lacks_permissions: bool,
 }
 
 impl<'m> Plan<'m> {
@@ -73,12 +73,14 @@ impl<'m> Plan<'m> {
             launch: Launch::default(),
             dir: examined.dir.clone(),
             edits: Vec::new(),
-            new_session_in: None,
+            harness: found.format,
+            is_new_session: false,
             through: None,
             request: Request {
                 dir: examined.dir.clone(),
                 headless: options.headless,
                 fresh: starts_anew,
+                replaces: None,
                 permissions: None,
                 brief_file: Store::of_user(machine)
                     .dir()
@@ -158,7 +160,9 @@ impl<'m> Plan<'m> {
         }
         self.permit(session.format, session.format, &run, options)?;
         match session.format.adapter.resume(&machine.context(), &run, &self.request)?.via {
-            Via::Command(launch) => Ok(Self { launch, through: Some(id), ..self }),
+            Via::Command(launch) => {
+                Ok(Self { launch, harness: session.format, through: Some(id), ..self })
+            }
             _ => Err(refusal("cannot go on".into())),
         }
     }
@@ -171,55 +175,16 @@ impl<'m> Plan<'m> {
         options: &Options,
     ) -> Result<Self> {
         let format = machine.format(harness)?;
-        self.permit(format, examined.found.format, &examined.run, options)?;
+        let Examined { found, run, .. } = examined;
+        self.permit(format, found.format, run, options)?;
+        self.request.replaces = (found.format.info.name == harness).then(|| run.summary.clone());
         let launch = format.adapter.start(&machine.context(), &self.request)?.ok_or_else(|| {
             let harnesses = machine.formats.iter().filter(|format| format.info.program.is_some());
             let names: Vec<&str> = harnesses.map(|format| &*format.info.name).collect();
             Error::new(ErrorKind::Usage, format!("`{harness}` cannot start a session."))
                 .hint(format!("Choose one of: {}.", names.join(", ")))
         })?;
-        Ok(Self { launch, new_session_in: Some(format), ..self })
-    }
-
-    /// Permissions never widen: the recorded mode holds unless the user names another, and a
-    /// bypass is passed only on request.
-    fn permit(
-        &mut self,
-        harness: &Format,
-        recorder: &Format,
-        run: &Run,
-        options: &Options,
-    ) -> Result<()> {
-        let mut names = options.extra_args.iter().filter_map(|word| word.split('=').next());
-        let own_option =
-            names.find(|name| harness.info.permission_options.iter().any(|option| option == name));
-        match (own_option, options.access) {
-            (Some(option), Some(_)) => {
-                let message = format!("`--permissions` and `{option}` both set the mode.");
-                return Err(Error::new(ErrorKind::Usage, message).hint("Give only one of them."));
-            }
-            (Some(_), None) => return Ok(()),
-            (None, _) => {}
-        }
-        // Anyone may have written a state file, so it has no say.
-        let recorded =
-            run.detail.permissions.clone().filter(|_| recorder.info.kind == Kind::Harness);
-        self.request.permissions = match (options.access, recorded) {
-            (Some(access), _) => Some(Permissions { access, native: None }),
-            (None, Some(Permissions { access: Access::Bypass, .. })) => {
-                let notice = "It ran with its permission checks off. It goes on with `edit`, \
-                              unless you pass `--permissions bypass`.";
-                self.notices.push(notice.into());
-                Some(Permissions { access: Access::Edit, native: None })
-            }
-            (None, Some(mode)) => Some(Permissions {
-                native: mode.native.filter(|_| harness.info.name == recorder.info.name),
-                ..mode
-            }),
-            (None, None) => None,
-        };
-        self.lacks_permissions = self.request.permissions.is_none();
-        Ok(())
+        Ok(Self { launch, harness: format, is_new_session: true, ..self })
     }
 
     /// A brief that has to be typed needs a terminal. Without one, such a harness may even take its
@@ -229,17 +194,6 @@ impl<'m> Plan<'m> {
         if matches!(self.launch.brief, Delivery::Typed(_)) && !has_terminal {
             return Err(Error::needs_person("This session can only be opened on a terminal.")
                 .hint("Run the command on one, or add `--headless`."));
-        }
-        Ok(())
-    }
-
-    /// Refuses a headless agent whose mode nobody chose.
-    pub fn require_permissions(&self) -> Result<()> {
-        if self.lacks_permissions && self.request.headless && self.launch.brief != Delivery::None {
-            return Err(Error::needs_person(
-                "The run recorded no permission mode, and a headless agent cannot ask.",
-            )
-            .hint("Name one with `--permissions read-only|ask|edit|bypass`."));
         }
         Ok(())
     }

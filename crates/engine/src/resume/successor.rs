@@ -30,9 +30,12 @@ pub struct Successor {
 impl Successor {
     /// `None` if the plan starts no new session.
     pub fn expected(machine: &Machine, plan: &Plan, report: &Report, brief: &str) -> Option<Self> {
+        if !plan.is_new_session {
+            return None;
+        }
         let objectives = report.packet.objective.as_deref().into_iter().chain([brief]);
         let mut successor = Self {
-            harness: plan.new_session_in?.info.name.clone(),
+            harness: plan.harness.info.name.clone(),
             dir: real(&plan.dir),
             launch: plan.request.new_session_id.clone(),
             openings: objectives.filter(|_| !plan.launch.names_session).map(opening).collect(),
@@ -61,6 +64,7 @@ impl Successor {
     }
 }
 
+/// Without the characters that keep a harness from acting on a mention.
 fn opening(objective: &str) -> String {
-    text::clip(&text::one_line(objective), OPENING_CHARS).into()
+    text::clip(&text::one_line(&objective.replace(['\\', '{', '}'], "")), OPENING_CHARS).into()
 }

@@ -1,3 +1,4 @@
+use unhalt_core::launch::Harness;
 use unhalt_core::{Access, Delivery, Launch, Permissions, Request, Run, Via};
 
 use super::*;
@@ -34,6 +35,9 @@ fn the_recorded_mode_is_spelt_out_before_the_subcommand() {
     let launch = resume(&run, request);
     let expected = format!(
         "codex exec --cd . --sandbox workspace-write --config sandbox_workspace_write.network_access=false \
+         --config sandbox_workspace_write.exclude_slash_tmp=false \
+         --config sandbox_workspace_write.exclude_tmpdir_env_var=false \
+         --config sandbox_workspace_write.writable_roots=[] \
          --config approval_policy=never --config approvals_reviewer=user --skip-git-repo-check \
          --model gpt-5.5 resume {} -",
         id(0)
@@ -100,4 +104,51 @@ fn neither_a_strange_id_nor_a_strange_or_second_model_is_passed() {
     assert!(!resume(&run, request(&["-m", "other"])).argv.contains(&"--model".into()));
     run.summary.native_id = "--yolo".into();
     assert!(Codex.resume(&Home::of(&[]).cx(), &run, &request(&[])).is_err());
+}
+
+#[test]
+fn only_plain_folders_are_passed_and_never_over_the_users_own_setting() {
+    let folders = ["/srv/a [\"b\"]", "relative", "/x\n"];
+    let run =
+        run_with(json!({"sandbox_policy": {"type": "workspace-write", "writable_roots": folders}}));
+    let request = Request { permissions: run.detail.permissions.clone(), ..Request::default() };
+    let roots = r#"sandbox_workspace_write.writable_roots=["/srv/a [\"b\"]"]"#;
+    assert!(resume(&run, request.clone()).argv.contains(&roots.into()));
+    for own in ["-c approval_policy=never", "--config=approval_policy=never"] {
+        let extra_args = own.split(' ').map(String::from).collect();
+        let command = resume(&run, Request { extra_args, ..request.clone() }).argv.join(" ");
+        assert_eq!(command.matches("approval_policy").count(), 1, "{command}");
+    }
+}
+
+struct Release(&'static str);
+
+impl Harness for Release {
+    fn ask(&self, _: &Launch, _: &[&str]) -> Result<String, String> {
+        Ok(format!("codex-cli {}\n", self.0))
+    }
+}
+
+#[test]
+fn plan_mode_is_kept_or_else_nothing_can_be_written() {
+    let run = run_with(json!({
+        "sandbox_policy": {"type": "danger-full-access"}, "collaboration_mode": {"mode": "plan"},
+    }));
+    let permissions = run.detail.permissions.clone().unwrap();
+    assert_eq!(permissions.access, Access::ReadOnly);
+    assert!(start(permissions.clone()).contains("--sandbox read-only"));
+
+    let request = Request { permissions: Some(permissions), ..Request::default() };
+    let mut launch = resume(&run, request.clone());
+    assert!(launch.argv.contains(&"workspace-write".into()));
+    for (release, is_started) in [("0.177.4", true), ("0.150.0", false), ("", false)] {
+        let secured = Codex.secure(&Home::of(&[]).cx(), &Release(release), &request, &mut launch);
+        assert_eq!(secured.is_ok(), is_started);
+    }
+}
+
+#[test]
+fn a_prompt_mentions_no_skill_and_keeps_its_commands() {
+    let prompt = Codex.as_prompt("$deploy-all, $3d, [$5] (a), [@b](c); a[$i] ${x} $5-10 $(pwd)");
+    assert_eq!(prompt, r"${deploy}-all, ${3d}, [$5] \(a), [@b]\(c); a[${i}] ${x} $5-10 $(pwd)");
 }

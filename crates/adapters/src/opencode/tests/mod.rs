@@ -1,14 +1,15 @@
 //! These use the old files, which share all logic but the queries with the database.
 
+mod launches;
+mod rules;
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use unhalt_core::memory::MemorySource;
-use unhalt_core::{
-    Access, Adapter, Cause, Code, Delivery, Launch, Outcome, Permissions, Request, Run, State, Via,
-};
+use unhalt_core::{Cause, Code, Outcome, Run, State};
 
-use super::{OpenCode, permissions};
-use crate::state_file::testing::{runs, seeded, with_context};
+use super::OpenCode;
+use crate::state_file::testing::{runs, seeded};
 
 const DATA: &str = ".local/share/opencode";
 const TASK: &str = "Add shipping rates";
@@ -258,64 +259,6 @@ fn a_cut_off_background_subagent_interrupts_only_its_own_turn() {
     let later = Storage { session: "ses_1".into(), ..storage }.user(&[text("Go on")]);
     let Run { summary, detail } = later.finish("stop", &[]).run();
     assert_eq!((summary.ending.state, detail.in_flight.len()), (State::Finished, 0));
-}
-
-fn resume(run: &Run, headless: bool, access: Option<Access>) -> Launch {
-    let permissions = access.map(|access| Permissions { access, native: None });
-    let request = Request { headless, permissions, ..Request::default() };
-    match with_context(&MemorySource::default(), |cx| OpenCode.resume(cx, run, &request))
-        .unwrap()
-        .via
-    {
-        Via::Command(launch) => launch,
-        other => panic!("{other:?} is no command"),
-    }
-}
-
-#[test]
-fn the_full_screen_is_never_piped_a_brief_on_a_resume() {
-    let old = Storage::asked().run();
-    let new = Storage::asked().session("ses_1", json!({"version": "1.20.0"})).run();
-    for (run, access, is_piped) in
-        [(&old, None, false), (&new, None, true), (&new, Some(Access::Bypass), false)]
-    {
-        let launch = resume(run, false, access);
-        assert_eq!(launch.argv.contains(&"--mini".into()), is_piped);
-        assert_eq!(launch.brief == Delivery::Stdin, is_piped);
-    }
-}
-
-#[test]
-fn the_plan_agent_stays_unless_the_user_allows_more() {
-    let run = Storage::asked().ended(json!({"agent": "plan"}), &[]).run();
-    let recorded = run.detail.permissions.as_ref().map(|permissions| permissions.access);
-    assert_eq!(recorded, Some(Access::ReadOnly));
-    assert_eq!(
-        resume(&run, true, recorded).argv.join(" "),
-        "opencode run --session ses_1 --agent plan"
-    );
-    assert_eq!(
-        resume(&run, true, Some(Access::Edit)).argv.join(" "),
-        "opencode run --session ses_1"
-    );
-}
-
-#[test]
-fn narrowing_caps_what_is_configured_and_keeps_its_denials() {
-    let user = r#"{"permission": {"edit": "deny", "read": "allow", "db_*": "deny"}} // mine"#;
-    let project = r#"{"permission": {"bash": {"git *": "deny", "git log": "allow"}}}"#;
-    let source = MemorySource::default()
-        .with(".config/opencode/opencode.jsonc", user)
-        .with("/shop/opencode.json", project);
-    let rules =
-        with_context(&source, |cx| permissions::narrowed(cx, "/shop/web".as_ref(), Access::Ask));
-    let expected = json!({
-        "edit*": {"*": "deny"},
-        "bash*": {"*": "ask", "git *": "deny", "git log": "ask"},
-        "*_**": {"*": "ask"},
-        "db_**": {"*": "deny"},
-    });
-    assert_eq!(rules, Some(expected.to_string()));
 }
 
 proptest! {

@@ -1,0 +1,61 @@
+//! A plan's program, as it is installed.
+
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use unhalt_core::Launch;
+use unhalt_core::launch::Harness;
+
+use super::Plan;
+use crate::{Error, Machine, Result};
+
+pub struct Program<'a> {
+    pub path: PathBuf,
+    machine: &'a Machine,
+    dir: &'a Path,
+}
+
+impl<'a> Program<'a> {
+    pub fn of(machine: &'a Machine, plan: &'a Plan) -> Result<Self> {
+        let name = plan.launch.argv.first().map_or("", String::as_str);
+        let path = machine.which(name).ok_or_else(|| {
+            let way_out = machine.installed_harnesses().next().map_or(String::new(), |other| {
+                format!(", or go on in another harness with `--in {}`", other.info.name)
+            });
+            Error::failed(format!("`{name}` is not on PATH.")).hint(format!("Install it{way_out}."))
+        })?;
+        Ok(Self { path, machine, dir: &plan.dir })
+    }
+
+    /// With no arguments yet, in the launch's folder and environment.
+    pub fn command(&self, launch: &Launch) -> Command {
+        let mut command = Command::new(&self.path);
+        command.current_dir(self.dir).env("PWD", self.dir);
+        let inner = self.machine.formats.iter().flat_map(|format| &format.info.inner_variables);
+        for name in inner.chain(&launch.unset) {
+            command.env_remove(name);
+        }
+        command.envs(&launch.env);
+        command
+    }
+}
+
+impl Harness for Program<'_> {
+    fn ask(&self, launch: &Launch, args: &[&str]) -> Result<String, String> {
+        let answer = || {
+            // A JavaScript program may end before it has written all of a long text to a pipe.
+            let mut file = tempfile::tempfile()?;
+            let ended = self.command(launch).args(args).stdout(file.try_clone()?).output()?;
+            if !ended.status.success() {
+                let why = String::from_utf8_lossy(&ended.stderr);
+                return Err(std::io::Error::other(format!("{} {}", ended.status, why.trim())));
+            }
+            let mut bytes = Vec::new();
+            file.rewind()?;
+            file.read_to_end(&mut bytes)?;
+            Ok(String::from_utf8_lossy(&bytes).into())
+        };
+        answer().map_err(|why| format!("`{} {}` failed ({why})", launch.argv[0], args.join(" ")))
+    }
+}
