@@ -35,6 +35,7 @@ pub fn kill_and_resume(rig: &Rig, stand_in: &StandIn, mut harness: Process) {
     assert!(stand_in.received(brief_only));
     let finished = rig.only_run();
     assert_eq!((&finished["id"], &finished["state"]), (&killed["id"], &json!("finished")));
+    assert_eq!(finished["permissions"]["access"], "edit");
     assert_eq!(finished["edited"], json!(["rates.txt", "zones.txt"]));
     assert_eq!(fs::read_to_string(rig.project.join("zones.txt")).unwrap(), RATES);
 }
@@ -53,5 +54,6 @@ pub fn refuse_in_a_fresh_session(rig: &Rig, access: &str) -> Value {
     assert!(ended.stderr.contains("needs you"), "{}", ended.stderr);
     let new = rig.successor();
     assert_eq!(new["objective"], TASK);
+    assert_eq!(rig.show(&new)["permissions"]["access"], access);
     new
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use unhalt_core::{Detail, Note, State, Summary, Verifier};
+use unhalt_core::{Access, Detail, Note, Permissions, State, Summary, Verifier};
 
 use crate::catalog::Found;
 use crate::examine::Examined;
@@ -31,6 +31,8 @@ struct Mark {
     handing_over: Option<(Timestamp, Successor)>,
     /// What `verify` found, with the run's `updated_at` at the time.
     verified: Option<(Timestamp, Verifier)>,
+    /// What a launch last allowed this session, for a harness that does not record it.
+    granted: Option<Access>,
     /// For a state file, the session that last took it up.
     session: Option<String>,
     /// For a session whose first prompt is a brief, the run that it took over.
@@ -64,6 +66,8 @@ impl Marks {
         if let Some(verifier) = current(&mark.verified, &run.summary) {
             (detail.verifier, detail.packet.verifier) = (Some(verifier.clone()), None);
         }
+        let granted = mark.granted.map(|access| Permissions { access, native: None });
+        detail.permissions = detail.permissions.take().or(granted);
         detail.last_request = detail.last_request.take().or(mark.last_request.clone());
         if let Some(earlier) = &mark.predecessor {
             let text = format!(
@@ -135,6 +139,12 @@ pub fn hand_over(machine: &Machine, examined: &Examined, successor: &str) -> Res
             }
         }
     })
+}
+
+/// Records what a launch allows a session. A bypass is for that launch alone.
+pub fn grant(machine: &Machine, session: &str, access: Access) -> Result<()> {
+    let granted = (access < Access::Bypass).then_some(access);
+    Marks::update(machine, |marks| marks.of(session).granted = granted)
 }
 
 /// Records that a session goes on with a state file, and so owns it for as long as it lives.

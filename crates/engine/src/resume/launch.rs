@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use unhalt_core::source::At;
-use unhalt_core::{Activity, Delivery};
+use unhalt_core::{Activity, Delivery, Permissions};
 
 use super::program::Program;
 use super::signals::SignalShield;
@@ -70,6 +70,13 @@ pub fn launch(
         result.unwrap_or_else(|error| attendant.tell(Event::Notice(&error.message)))
     };
     warn(claim.record_harness(child.id(), activity));
+    let remember_mode = |session: &str| match &plan.request.permissions {
+        Some(Permissions { access, native: None }) => marks::grant(machine, session, *access),
+        _ => Ok(()),
+    };
+    if !plan.is_new_session {
+        warn(remember_mode(plan.through.as_ref().unwrap_or(&examined.found.id)));
+    }
     if let Some(mut stdin) = child.stdin.take() {
         let prompt = plan.harness.adapter.as_prompt(&brief);
         // A harness that ends without reading says why by itself.
@@ -81,6 +88,7 @@ pub fn launch(
             && let Some(id) = expected.as_ref().and_then(|expected| expected.find(machine))
         {
             warn(claim.extend_to(&id));
+            warn(remember_mode(&id));
             warn(marks::hand_over(machine, examined, &id));
             successor = Some(id);
         }
