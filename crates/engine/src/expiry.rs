@@ -2,14 +2,12 @@
 
 use std::collections::HashMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use unhalt_core::State;
 
 use crate::catalog::Found;
+use crate::doctor::EXPIRY_WARNING;
 use crate::{Machine, kept};
-
-/// How long before a deletion the warnings start.
-pub const WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// Each with its time, soonest first. A run that is dismissed, or has a kept copy, is not at risk.
 pub fn at_risk<'a, 'm>(
@@ -24,7 +22,10 @@ pub fn at_risk<'a, 'm>(
         let retention =
             (*retention.or_insert_with(|| format.adapter.retention(&cx, &summary.dir)))?;
         let if_soon = |changed: Timestamp| {
-            changed.checked_add(retention).ok().filter(|at| cx.now.duration_until(*at) < WARNING)
+            changed
+                .checked_add(retention)
+                .ok()
+                .filter(|at| cx.now.duration_until(*at) < EXPIRY_WARNING)
         };
         // A file is never older than its last record, so most need no look.
         if_soon(summary.updated_at)?;
