@@ -23,6 +23,16 @@ fn a_limit_is_sat_out_again_while_the_work_moves() {
 }
 
 #[test]
+fn a_limit_that_outlasted_its_time_is_not_waited_for_until_tomorrow() {
+    let world = World::new();
+    world.acting_claude();
+    let late = "You've hit your session limit · resets 10:57am";
+    world.session('1').prompt(TASK).error(late).save().reply("Done.").after_launch(1);
+    assert_eq!(world.json(&["show"])["resets_at"], "2027-01-02T10:57:00Z");
+    assert_has(&world.unhalt(&WAIT).exits(0).stderr, &[": finished"]);
+}
+
+#[test]
 fn a_limit_that_holds_is_no_obstacle_to_another_harness() {
     let world = World::new();
     world.harness("codex");
