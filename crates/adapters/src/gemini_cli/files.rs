@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use jiff::SignedDuration;
 use serde::Deserialize;
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 use unhalt_core::{Context, Entry, FileKind, Location, Scope, Source, Step, Want};
 
-use crate::session::{harness, owner, plan};
+use crate::session::{owner, plan};
 
 const WHOLE_ID_CHARS: usize = 36;
 
@@ -130,31 +128,4 @@ pub fn tracker(source: &dyn Source, file: &Path, session_id: &str) -> Vec<Step> 
         tasks.filter_map(|task| plan::step(&task.title, &task.status)).collect();
     steps.sort_by_key(|step| step.status);
     steps
-}
-
-/// How long a session outlives its last change; `None` if the clean-up is off.
-pub fn retention(cx: &Context, dir: &Path) -> Option<SignedDuration> {
-    let [home, _] = homes(cx);
-    let layers = [dir.join(".gemini"), home].map(|folder| settings(cx.source, &folder));
-    let setting = |name| layers.iter().find_map(|all| all["general"]["sessionRetention"].get(name));
-    if setting("enabled") == Some(&Value::Bool(false)) {
-        return None;
-    }
-    let age = setting("maxAge").and_then(Value::as_str).unwrap_or("30d");
-    let units = [('h', 1), ('d', 24), ('w', 7 * 24), ('m', 30 * 24)];
-    units.iter().find_map(|(unit, hours)| {
-        let count: u16 = age.strip_suffix(*unit)?.parse().ok()?;
-        Some(SignedDuration::from_hours(i64::from(count) * hours))
-    })
-}
-
-/// The policy files and folders that hold unless `--policy` names others.
-pub fn user_policies(cx: &Context) -> Vec<PathBuf> {
-    let [home, _] = homes(cx);
-    let named = Vec::deserialize(&settings(cx.source, &home)["policyPaths"]).unwrap_or_default();
-    if named.is_empty() { vec![home.join("policies")] } else { named }
-}
-
-fn settings(source: &dyn Source, folder: &Path) -> Value {
-    harness::settings(&source.text(&folder.join("settings.json")).unwrap_or_default())
 }

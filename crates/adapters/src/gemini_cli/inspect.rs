@@ -11,7 +11,7 @@ use super::call::Status;
 use super::replay::{Delegation, Replay};
 use super::tools::INVOKE_AGENT;
 use super::transcript::Transcript;
-use super::{ending, files};
+use super::{ending, files, settings};
 
 pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
     let transcript = Transcript::open(cx.source, &run.path)?;
@@ -34,7 +34,7 @@ pub fn inspect(cx: &Context, run: &Summary) -> Result<Detail> {
     let plans = files::own_files(cx.source, &run.path, &run.native_id, "plans");
     detail.notes.extend(plans.iter().map(|path| Note::new("Plan file", path.to_string_lossy())));
 
-    let retention = files::retention(cx, &run.dir);
+    let retention = settings::retention(cx, &run.dir);
     detail.expires_at = retention.and_then(|age| run.updated_at.checked_add(age).ok());
     let danger = if replay.conversation.is_empty() {
         let reason = "Gemini CLI sees no prompt left in this session, so it will not resume it.";

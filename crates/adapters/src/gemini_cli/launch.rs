@@ -6,7 +6,8 @@
 use unhalt_core::launch::is_plain_id;
 use unhalt_core::{Access, Context, Delivery, Launch, Problem, Request, Result, Run};
 
-use super::{PROGRAM, files};
+use super::PROGRAM;
+use super::settings::{self, Policies};
 use crate::session::{brief, harness};
 
 /// A headless run that enters plan mode and leaves it again may do anything from then on.
@@ -33,7 +34,7 @@ pub fn resume(cx: &Context, run: &Run, request: &Request) -> Result<Launch> {
                        leave the prompt out, or use `--headless`";
         return Err(Problem::new(&run.summary.path, message));
     }
-    let mut launch = command(cx, ["--resume", &run.summary.native_id], request);
+    let mut launch = command(cx, ["--resume", &run.summary.native_id], request)?;
     if let Some(model) = run.detail.model.as_ref().filter(|model| is_plain_id(model))
         && !harness::gives(request, &["-m", "--model"])
     {
@@ -50,23 +51,23 @@ pub fn resume(cx: &Context, run: &Run, request: &Request) -> Result<Launch> {
     Ok(launch)
 }
 
-pub fn start(cx: &Context, request: &Request) -> Launch {
-    let mut launch = command(cx, ["--session-id", &request.new_session_id], request);
+pub fn start(cx: &Context, request: &Request) -> Result<Launch> {
+    let mut launch = command(cx, ["--session-id", &request.new_session_id], request)?;
     if !request.headless {
         launch.argv.extend(["--prompt-interactive".into(), pointer(request)]);
         launch.brief = Delivery::File;
     }
-    Launch { names_session: true, ..launch }
+    Ok(Launch { names_session: true, ..launch })
 }
 
 /// Piped input makes a run headless.
-fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
+fn command(cx: &Context, session: [&str; 2], request: &Request) -> Result<Launch> {
     let mut launch = Launch { brief: Delivery::Stdin, ..Launch::default() };
     launch.argv.push(PROGRAM.into());
     launch.argv.extend(request.extra_args.iter().cloned());
     launch.argv.extend(session.map(String::from));
     let Some(access) = request.permissions.as_ref().map(|permissions| permissions.access) else {
-        return launch;
+        return Ok(launch);
     };
     let mode = match access {
         Access::ReadOnly if !request.headless => "plan",
@@ -77,14 +78,26 @@ fn command(cx: &Context, session: [&str; 2], request: &Request) -> Launch {
     launch.argv.extend(["--approval-mode".into(), mode.into()]);
     if request.headless && access != Access::Bypass {
         let policy = request.brief_file.with_extension("toml");
-        // The option takes the place of the user's own policies, so those are named again.
-        for path in files::user_policies(cx).iter().chain([&policy]) {
-            launch.argv.extend(["--policy".into(), path.display().to_string()]);
+        for path in kept_policies(cx, request)?.into_iter().chain([policy.display().to_string()]) {
+            launch.argv.extend(["--policy".into(), path]);
         }
         let further = if access == Access::ReadOnly { NO_CHANGES } else { "" };
         launch.files.insert(policy, [NO_PLAN_MODE, further].concat());
     }
-    launch
+    Ok(launch)
+}
+
+/// `--policy` takes the place of the configured policies, so those are named again.
+fn kept_policies(cx: &Context, request: &Request) -> Result<Vec<String>> {
+    let Policies { paths, left_out_by } = settings::policies(cx, &request.dir);
+    match left_out_by.filter(|_| !harness::gives(request, &["--policy"])) {
+        Some(file) => {
+            let message = "a headless launch would lose the `policyPaths` named here; pass each \
+                           with `-- --policy PATH`, or leave out `--headless`";
+            Err(Problem::new(file, message))
+        }
+        None => Ok(paths),
+    }
 }
 
 /// A prompt that has the screen attach the brief.

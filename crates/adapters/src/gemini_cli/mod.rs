@@ -9,6 +9,7 @@ mod inspect;
 mod launch;
 mod record;
 mod replay;
+mod settings;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -67,7 +68,7 @@ impl Adapter for GeminiCli {
     }
 
     fn retention(&self, cx: &Context, dir: &std::path::Path) -> Option<jiff::SignedDuration> {
-        files::retention(cx, dir)
+        settings::retention(cx, dir)
     }
 
     fn resume(&self, cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
@@ -75,7 +76,7 @@ impl Adapter for GeminiCli {
     }
 
     fn start(&self, cx: &Context, request: &Request) -> Result<Option<Launch>> {
-        Ok(Some(launch::start(cx, request)))
+        launch::start(cx, request).map(Some)
     }
 
     fn as_prompt(&self, brief: &str) -> String {

@@ -305,6 +305,28 @@ fn a_headless_resume_is_kept_out_of_plan_mode_and_keeps_the_users_policies() {
     assert_eq!((launch.brief, launch.files.len()), (Delivery::Stdin, 1));
 }
 
+#[test]
+fn a_policy_that_cannot_be_passed_on_stops_a_headless_launch() {
+    let start = |file: &str, path: &str, words: &[&str]| {
+        let source = MemorySource::default().with(file, json!({"policyPaths": [path]}).to_string());
+        let request = Request {
+            dir: "/shop".into(),
+            headless: true,
+            permissions: Some(Permissions { access: Access::Edit, native: None }),
+            extra_args: words.iter().map(|word| word.to_string()).collect(),
+            ..Request::default()
+        };
+        with_context(&source, |cx| GeminiCli.start(cx, &request)).map(|launch| launch.unwrap().argv)
+    };
+    let (user, project) = (".gemini/settings.json", "/shop/.gemini/settings.json");
+    for file in [user, "/etc/gemini-cli/settings.json"] {
+        assert!(start(file, "/rules", &[]).unwrap().contains(&"/rules".into()));
+    }
+    assert_eq!(start(user, "$HOME/rules", &[]).unwrap_err().path, user);
+    assert_eq!(start(project, "/rules", &[]).unwrap_err().path, project);
+    assert!(!start(project, "/rules", &["--policy", "own"]).unwrap().contains(&"/rules".into()));
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

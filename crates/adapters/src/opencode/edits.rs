@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use unhalt_core::{FileEdit, Replacement};
 
-use super::model::{PatchedFile, ToolState};
+use super::call::{PatchedFile, ToolState};
 use crate::session::diff;
 
 /// The edits of a call that was completed. Its paths may start at `dir`.

@@ -5,7 +5,8 @@ use jiff::SignedDuration;
 use unhalt_core::text::keep;
 use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
 
-use super::model::{Error, Message, Part, Session, Status, instant};
+use super::call::Status;
+use super::model::{Error, Message, Part, Session, instant};
 use super::store::Store;
 use super::tools::SHELL;
 use crate::session::limits;

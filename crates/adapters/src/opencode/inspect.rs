@@ -9,7 +9,8 @@ use unhalt_core::{
     State, Summary,
 };
 
-use super::model::{Message, Part, Session, Status, ToolState, instant, written_text};
+use super::call::{Status, ToolState};
+use super::model::{Message, Part, Session, instant, written_text};
 use super::store::{Selection, Store, databases};
 use super::summary::Family;
 use super::tools::{HARMLESS, SHELL, TASK};

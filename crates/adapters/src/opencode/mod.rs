@@ -1,6 +1,7 @@
 //! OpenCode: all sessions in one SQLite database under `~/.local/share/opencode`, or in old
 //! releases as JSON files there.
 
+mod call;
 mod database;
 mod edits;
 mod ending;

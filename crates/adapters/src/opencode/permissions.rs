@@ -14,7 +14,7 @@ use super::launch::{access, is_agent_name, recorded_agent};
 use super::rules::{Action, Cap, Subject};
 use super::settings::{self, Agent};
 use super::tools::{self, EDITING, SHELL};
-use crate::session::harness::{self, gives};
+use crate::session::harness::{gives, settings as parse_settings};
 
 /// The last settings that are merged in before an administrator's.
 const VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
@@ -102,7 +102,7 @@ fn caps(access: Access, servers: Vec<String>, custom: &BTreeSet<String>) -> Vec<
 /// The user's own value of the variable, with the caps at the end of every agent's rules.
 fn capped_settings(cx: &Context, agents: &[Agent], caps: &[Cap]) -> Result<Value, String> {
     let unreadable = || format!("{VARIABLE} holds no valid settings");
-    let mut settings = cx.env.variable(VARIABLE).map_or(json!({}), harness::settings);
+    let mut settings = cx.env.variable(VARIABLE).map_or(json!({}), parse_settings);
     for agent in agents {
         let mut own = &mut settings;
         for key in ["agent", &agent.name, "permission"] {
