@@ -73,6 +73,27 @@ fn a_file_at_its_limit_is_read() {
     assert_eq!(world.json(&["show", "handoff"])["next_step"], "Tag the release");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_note_of_tiny_steps_takes_little_memory() {
+    let world = World::without_git();
+    // The output overfills the pipe, so the process is still there to be measured.
+    let peak_bytes = |steps: usize| {
+        world.write_old("HANDOFF.md", format!("## Next\n{}", "- a\n".repeat(steps)));
+        let mut show = world.command("unhalt");
+        let mut child =
+            show.args(["show", "--json"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let rest = child.wait_with_output().unwrap().stdout;
+        assert_has(&String::from_utf8_lossy(&rest), &["more open ones"]);
+        let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+        peak.unwrap().parse::<usize>().unwrap() << 10
+    };
+    let (small, large) = (peak_bytes(20_000), peak_bytes(120_000));
+    assert!(large.saturating_sub(small) < 100_000 * 120, "{small} and {large} bytes");
+}
+
 #[test]
 fn endless_input_is_refused() {
     let world = world();

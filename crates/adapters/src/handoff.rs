@@ -6,10 +6,11 @@ use unhalt_core::{
     StepStatus, Summary, Written,
 };
 
-use crate::note::outline::{PARAGRAPH_HANG, escape};
-use crate::note::{self, FIELD_LABELS};
+use crate::note::escape::escape;
+use crate::note::{self, FIELD_LABELS, PARAGRAPH_HANG};
 use crate::state_file::carry::{self, Part};
-use crate::state_file::{hang, locate, read_past_holes};
+use crate::state_file::lines::hang;
+use crate::state_file::{locate, read_past_holes};
 
 const SPELLINGS: [&str; 3] = ["HANDOFF.md", "handoff.md", "Handoff.md"];
 

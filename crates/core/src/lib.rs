@@ -11,6 +11,7 @@ pub mod judge;
 pub mod launch;
 pub mod memory;
 pub mod packet;
+pub mod plan;
 pub mod redact;
 pub mod report;
 pub mod setup;

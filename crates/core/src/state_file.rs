@@ -1,5 +1,6 @@
 //! What the adapters of state files share.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -7,10 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Result, Source, Summary, text};
+use crate::{Check, Code, Problem, Result, Source, Summary, text};
 
-/// More than a model can read at once. Any cloned repository can hold such a file, and one that is
-/// all short steps takes a hundred times its size in memory.
+/// More than a model can read at once. Any cloned repository can hold such a file.
 pub const MAX_STATE_FILE_BYTES: u64 = 2 << 20;
 
 /// The native id of a file that has none of its own: `name` and a short hash of its real path.
@@ -42,6 +42,17 @@ impl StateFile {
         })
     }
 
+    /// Takes pasted colour codes and NUL bytes out of the text. The latter are a problem: a crash
+    /// leaves them in place of text, and UTF-16 is full of them.
+    pub fn clean(&mut self) -> Option<Problem> {
+        let has_holes = self.text.contains('\0');
+        if let Cow::Owned(text) = text::printable(&self.text) {
+            self.text = text;
+        }
+        let message = "it holds NUL bytes, so text may be missing. Repair it, or save it as UTF-8.";
+        has_holes.then(|| Problem::new(&self.path, message))
+    }
+
     /// A summary with the id, place and time filled in; the state is still `unknown`.
     pub fn summary(&self, source: &dyn Source, name: &str) -> Summary {
         Summary {
@@ -51,6 +62,13 @@ impl StateFile {
             updated_at: self.modified,
             ..Summary::default()
         }
+    }
+}
+
+/// A file that a run was read in spite of.
+impl From<Problem> for Check {
+    fn from(problem: Problem) -> Self {
+        Self::new(Code::Damaged, problem.to_string())
     }
 }
 

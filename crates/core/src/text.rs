@@ -10,9 +10,44 @@ use serde_json::Value;
 /// cut leaves unrecognisable is cut off again later.
 pub const KEPT_CHARS: usize = 16_000;
 
-/// Drops a byte order mark and turns CRLF into LF.
+const NO_BREAK_SPACE: char = '\u{a0}';
+
+/// The text without what editors and browsers add: no byte order mark, LF for CRLF and CR, and
+/// plain spaces in the indentation and markers that a line starts with.
 pub fn normalize(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+    let mut plain = String::with_capacity(text.len());
+    for line in exact_lines(text.trim_start_matches('\u{feff}')) {
+        let content = line.trim_end_matches(['\r', '\n']);
+        let (markers, rest) = content.split_at(markers_len(content));
+        plain.extend(markers.chars().map(|c| if c == NO_BREAK_SPACE { ' ' } else { c }));
+        plain.extend([rest, if content.len() < line.len() { "\n" } else { "" }]);
+    }
+    plain
+}
+
+/// Each line with its end, which is LF, CRLF or CR.
+pub fn exact_lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = match memchr::memchr2(b'\r', b'\n', text.as_bytes()) {
+            Some(at) if text[at..].starts_with("\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => text.len(),
+        };
+        let line;
+        (line, text) = text.split_at(end);
+        (end > 0).then_some(line)
+    })
+}
+
+/// The length of a line's indentation, with any bullets, numbers, boxes and `#` after it.
+fn markers_len(line: &str) -> usize {
+    let is_marker = |word: &&str| {
+        let word = word.trim_end();
+        word.chars().all(|c| "#>*+-[]".contains(c))
+            || word.eq_ignore_ascii_case("[x]")
+            || word.strip_suffix(['.', ')']).is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    line.split_inclusive([' ', '\t', NO_BREAK_SPACE]).take_while(is_marker).map(str::len).sum()
 }
 
 /// The part of a prompt, a command or a reply that is worth keeping; `None` if it would be
@@ -145,6 +180,17 @@ pub fn hex(bytes: &[u8]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_line_end_becomes_lf() {
+        assert_eq!(normalize("\u{feff}a\r\nb\rc\n\r\rd"), "a\nb\nc\n\n\nd");
+    }
+
+    #[test]
+    fn a_no_break_space_stays_only_among_the_words() {
+        let pasted = "~~-~[~]~go~on\n##~Next\n2.~[x]~10~km".replace('~', "\u{a0}");
+        assert_eq!(normalize(&pasted), "  - [ ] go\u{a0}on\n## Next\n2. [x] 10\u{a0}km");
+    }
 
     #[test]
     fn clip_counts_characters_and_marks_the_cut() {

@@ -6,9 +6,11 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 use unhalt_core::jsonl::parse_document;
+use unhalt_core::text::normalize;
 use unhalt_core::{Edit, Problem, Result, Source};
 
 use super::keys::{Key, same_name};
+use crate::state_file::edit::saved_like;
 
 /// JavaScript writes half of an emoji as this escape, which the editing parser refuses. So it is
 /// shown another escape, followed by a code point that Unicode keeps out of all text.
@@ -28,10 +30,8 @@ pub fn parse(text: &str) -> Result<Value, String> {
 fn json_range(text: &str) -> std::ops::Range<usize> {
     let mut start = 0;
     for line in text.split_inclusive('\n') {
-        let content = line.trim_start_matches('\u{feff}').trim();
+        let content = line.trim();
         if content.starts_with('{') || content == "[" {
-            start += line.len() - line.trim_start_matches('\u{feff}').len();
-            // The editor would take a stray line end at the very end for the file's kind.
             let end = text.trim_end().trim_end_matches("```").trim_end().len();
             return start..end.max(start);
         }
@@ -42,7 +42,10 @@ fn json_range(text: &str) -> std::ops::Range<usize> {
 
 pub struct Document {
     path: PathBuf,
+    /// The file's bytes.
     was: String,
+    /// The same as plain text, which is what gets edited.
+    plain: String,
     root: CstRootNode,
     pub object: CstObject,
 }
@@ -53,27 +56,28 @@ impl Document {
         let refuse = |why: String| {
             Problem::new(path, format!("it cannot be edited ({why}); repair it first"))
         };
-        let masked = was[json_range(&was)].replace(UNICODE_ESCAPE, MASKED_ESCAPE);
+        let plain = normalize(&was);
+        let masked = plain[json_range(&plain)].replace(UNICODE_ESCAPE, MASKED_ESCAPE);
         let root = CstRootNode::parse(&masked, &ParseOptions::default())
             .map_err(|error| refuse(error.to_string()))?;
         let object = root.object_value().ok_or_else(|| refuse("it holds no JSON object".into()))?;
-        Ok(Self { path: path.to_owned(), was, root, object })
+        Ok(Self { path: path.to_owned(), was, plain, root, object })
     }
 
     /// The text as it was read.
     pub fn original(&self) -> &str {
-        &self.was
+        &self.plain
     }
 
     pub fn text(&self) -> String {
-        let json = json_range(&self.was);
+        let json = json_range(&self.plain);
         let edited = self.root.to_string().replace(MASKED_ESCAPE, UNICODE_ESCAPE);
-        [&self.was[..json.start], &edited, &self.was[json.end..]].concat()
+        [&self.plain[..json.start], &edited, &self.plain[json.end..]].concat()
     }
 
     /// `None` if nothing has changed.
     pub fn into_edit(self) -> Option<Edit> {
-        let text = self.text();
+        let text = saved_like(&self.was, &self.text());
         (text != self.was).then_some(Edit::Write { path: self.path, was: Some(self.was), text })
     }
 }

@@ -1,6 +1,7 @@
 //! The keys of a loop's state. Models write these files, so each has several spellings.
 
 use serde_json::Value;
+use unhalt_core::text;
 
 /// Spellings, the script's own first. A dot leads into an object. Letter case, `_` and `-` do not
 /// matter, so `maxIterations` also stands for `max_iterations`.
@@ -70,7 +71,7 @@ impl Key {
     }
 
     pub fn is_true(self, object: &Value) -> bool {
-        self.text(object).is_some_and(|word| word.eq_ignore_ascii_case("true"))
+        text::is_true(self.value(object))
     }
 
     pub fn time(self, object: &Value) -> Option<jiff::Timestamp> {

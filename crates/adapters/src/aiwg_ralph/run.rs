@@ -3,9 +3,9 @@
 use serde_json::Value;
 use unhalt_core::launch::is_plain_id;
 use unhalt_core::summary::run_id;
-use unhalt_core::text::{KEPT_CHARS, keep};
+use unhalt_core::text::{KEPT_CHARS, excerpt, keep};
 use unhalt_core::{
-    Checkout, Detail, Ending, Note, Packet, Progress, Sign, Source, State, Step, StepStatus,
+    Check, Checkout, Detail, Ending, Note, Packet, Progress, Sign, Source, State, Step, StepStatus,
     Summary,
 };
 
@@ -16,7 +16,7 @@ use super::place::Layout;
 use super::state::Loop;
 use super::{steps, wording};
 use crate::state_file::carry::HOW_TO_NOTE;
-use crate::state_file::listed_edits;
+use crate::state_file::{damaged, listed_edits};
 
 pub const CRITERIA_NOTE: &str = "Completion criteria";
 pub const RESULT_NOTE: &str = "Last result";
@@ -85,12 +85,24 @@ impl Loop {
             plan,
             checkout: self.checkout(),
             budget: Some(self.budget()),
+            checks: self.unread_numbers(),
             notes: notes
                 .into_iter()
                 .filter_map(|(title, text)| Some(Note::new(title, text?)))
                 .collect(),
             ..Detail::default()
         }
+    }
+
+    /// Such a value counts as missing, which for a limit means that there is none.
+    fn unread_numbers(&self) -> Vec<Check> {
+        let fault = |key: Key| {
+            let written = key.text(&self.fields).filter(|_| key.number(&self.fields).is_none())?;
+            let fault =
+                format!("its `{}` is `{}`, which is no number", key.0[0], excerpt(&written, 40));
+            Some(damaged(&self.place.path, &fault))
+        };
+        [keys::COUNTER, keys::LIMIT, keys::MINUTES].into_iter().filter_map(fault).collect()
     }
 
     /// What an external loop's supervisor made of the last iteration.

@@ -62,8 +62,10 @@ impl Loop {
             return Ok(None);
         }
         let Some(task) = keys::TASK.text(&fields) else {
-            let mut names = fields.as_object().into_iter().flat_map(|fields| fields.keys());
-            let is_reset = names.any(|name| keys::same_name(name, "task"));
+            // A task that is only blank is lost, if the loop says that it has work left.
+            let has_work = Phase::of(&fields).ending().state.is_resumable();
+            let is_reset = (fields.as_object().into_iter().flatten())
+                .any(|(name, task)| keys::same_name(name, "task") && (task.is_null() || !has_work));
             return if is_reset {
                 Ok(None)
             } else {

@@ -4,18 +4,14 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use unhalt_core::facts::Facts;
 use unhalt_core::memory::MemorySource;
-use unhalt_core::{Cause, Edit, Environment, Lift, Progress, Sign, State, StepStatus, judge};
+use unhalt_core::{Cause, Edit, Lift, Progress, Sign, State, StepStatus, judge};
 
 use super::document::Document;
 use super::*;
+use crate::state_file::testing::{NOW, seeded, with_context};
 
 const FILE: &str = "/p/.aiwg/ralph/current-loop.json";
-const NOW: &str = "2027-03-01T10:00:00Z";
 const NOW_MS: u64 = 1_803_895_200_000;
-
-fn with_context<T>(source: &MemorySource, work: impl FnOnce(&Context) -> T) -> T {
-    work(&Context { source, env: &Environment::default(), now: NOW.parse().unwrap() })
-}
 
 fn single(text: impl ToString) -> MemorySource {
     MemorySource::default().with(FILE, text.to_string())
@@ -170,6 +166,7 @@ fn a_file_reads_the_same_as_people_save_it() {
     let variants = [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         format!("# My loop\n\n```json\n{clean}\n```\n"),
+        format!("# My loop\n// mine\n{}", clean.replace(",\n", ", // so\n")).replace('\n', "\r"),
         clean.replace("task", "Task").replace("maxIterations", "MAX_ITERATIONS"),
         clean.replace('5', "\"5\", // enough"),
         clean.replace('5', "5.0, \"cut\": \"\\ud83d\""),
@@ -179,6 +176,25 @@ fn a_file_reads_the_same_as_people_save_it() {
         let aborted = text_of(&edited(&single(&variant), |editor| editor.abort()), FILE);
         assert_eq!(run(&single(aborted)).summary.ending.state, State::Aborted, "{variant}");
     }
+}
+
+#[test]
+fn an_edit_keeps_any_kind_of_line_end() {
+    for end in ["\n", "\r\n", "\r"] {
+        let text = |status: &str| format!("{{{end}  \"task\": \"t\",{end}  {status}{end}}}{end}");
+        let source = edited(&single(text("\"status\": \"running\"")), |editor| editor.abort());
+        let aborted = format!("\"status\": \"aborted\",{end}  \"active\": false");
+        assert_eq!(text_of(&source, FILE), text(&aborted));
+    }
+}
+
+#[test]
+fn a_value_that_cannot_be_used_is_named() {
+    let unlimited =
+        run(&single(json!({"task": "t", "status": "running", "max_iterations": "n/a"})));
+    assert!(unlimited.detail.checks[0].message.contains("`n/a`, which is no number"));
+    let blank = runs(&single(json!({"task": " ", "status": "running"})));
+    assert!(blank.unwrap_err().message.contains("it names no task"));
 }
 
 #[test]
@@ -389,17 +405,12 @@ fn fill(template: &str, status: &str, active: bool, limit: u64) -> String {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 64,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(3),
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn an_unchanged_loop_is_written_back_byte_for_byte(template in loop_template()) {
-        let text = fill(&template, "PAUSED", false, 3);
-        let source = single(&text);
-        prop_assert_eq!(Document::open(&source, Path::new(FILE)).unwrap().text(), text);
+        let source = single(fill(&template, "PAUSED", false, 3));
+        prop_assert!(Document::open(&source, Path::new(FILE)).unwrap().into_edit().is_none());
     }
 
     #[test]

@@ -1,21 +1,22 @@
 //! `.claude-state.md`: a session's prompt, steps and progress, or else someone's own note.
 
-mod layout;
 mod progress;
+mod saved;
+mod sections;
 #[cfg(test)]
 mod tests;
 mod write;
 
 use std::path::Path;
 
+use unhalt_core::plan::Plan;
 use unhalt_core::text::{excerpt, list};
 use unhalt_core::{
     Adapter, Cause, Check, Checkout, Code, Context, Detail, Ending, Info, Location, Note, Packet,
-    Progress, Report, Result, Run, Scope, Sign, Source, State, StateFile, Step, StepStatus,
-    Summary, Written,
+    Report, Result, Run, Scope, Sign, Source, State, StateFile, Step, StepStatus, Summary, Written,
 };
 
-pub use self::layout::{Approval, Saved};
+pub use self::saved::{Approval, Saved};
 use crate::note;
 use crate::state_file::carry::{self, HOW_TO_NOTE, Part};
 use crate::state_file::{damaged, listed_edits, read_past_holes, spelling};
@@ -100,14 +101,15 @@ fn read(cx: &Context, file: StateFile) -> Run {
             return run;
         };
         saved.branch = saved.branch.or_else(|| branch_beside(cx.source, &file.path));
-        let detail = detail(&saved, file);
+        let plan = plan(&saved);
+        let progress = plan.progress();
+        let detail = detail(&saved, plan, file);
         let ending = match saved.next_step() {
             // The file is deleted on success, so one with a step left was cut off.
             Some(_) => Ending::interrupted(Cause::Killed),
             None if saved.sequence.is_empty() => State::Unknown.into(),
             None => State::Finished.into(),
         };
-        let progress = Progress::of(&detail.plan);
         let summary = Summary {
             ending,
             objective: saved.prompt,
@@ -119,15 +121,19 @@ fn read(cx: &Context, file: StateFile) -> Run {
     })
 }
 
-fn detail(saved: &Saved, file: &StateFile) -> Detail {
+fn plan(saved: &Saved) -> Plan {
     let status =
         |number| if saved.completed.contains(number) { StepStatus::Done } else { StepStatus::Todo };
-    let plan = saved
+    saved
         .sequence
         .iter()
-        .map(|(number, step)| Step { step: step.clone(), status: status(number) });
+        .map(|(number, text)| Step { step: text.clone(), status: status(number) })
+        .collect()
+}
+
+fn detail(saved: &Saved, plan: Plan, file: &StateFile) -> Detail {
     let mut checks = Vec::new();
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(plan.omission());
     match &saved.approval {
         Approval::Pending(question) => {
             let asked = if question.is_empty() {
@@ -163,7 +169,7 @@ fn detail(saved: &Saved, file: &StateFile) -> Detail {
                 .map(|(number, step)| format!("step {number}: {step}")),
             ..Packet::default()
         },
-        plan: plan.collect(),
+        plan: plan.steps,
         edits: listed_edits(&file.dir, saved.modified.iter().map(String::as_str)),
         checkout: Checkout { branch: saved.branch.clone(), ..Checkout::default() },
         checks,

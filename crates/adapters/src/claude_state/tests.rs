@@ -1,5 +1,7 @@
 use proptest::prelude::*;
 
+use unhalt_core::Progress;
+
 use super::*;
 use crate::state_file::testing::{
     self, PROJECT, awkward_text, judged, project_with, resaved, seeded, trip,
@@ -17,7 +19,7 @@ fn run(text: &str) -> Run {
 }
 
 fn now() -> jiff::Timestamp {
-    "2027-03-01T10:00:00Z".parse().unwrap()
+    testing::NOW.parse().unwrap()
 }
 
 #[test]
@@ -39,6 +41,7 @@ fn a_file_with_a_step_left_was_cut_off() {
 fn it_reads_the_same_however_it_was_saved() {
     let others = [
         STATE.replace("## Progress", "## PROGRESS:").replace("Completed step", "completed STEP"),
+        STATE.replace("## Original ", "##\u{a0}Original\u{a0}").replace("2. ", "2.\u{a0}"),
         STATE.replace("fix/tax", "Branch: fix/tax").replace("\nstep 2", "\n  - took long\nstep 2"),
         STATE.replace("\n2. edit", "\n\n1. edit").replace("\n3. ", "\n1) "),
     ];
@@ -101,6 +104,13 @@ fn what_cannot_be_read_is_named() {
             .iter()
             .all(|fault| odd.detail.checks[0].message.contains(fault))
     );
+}
+
+#[test]
+fn an_endless_list_of_files_is_cut_and_named() {
+    let Detail { edits, checks, .. } = run(&STATE.replace("a.csv, ", &"a, ".repeat(10_000))).detail;
+    assert_eq!(edits.len(), 10_000);
+    assert!(checks[0].message.contains("more modified files"));
 }
 
 #[test]

@@ -3,11 +3,13 @@
 use jiff::Timestamp;
 use unhalt_core::Result;
 
-use super::layout::{
-    APPROVAL, Approval, BRANCH, CLASS, HANG, MODIFIED, PROGRESS, PROMPT, SEQUENCE, Saved, Sections,
-    TITLE, escape, paths,
+use super::saved::{Approval, HANG, Saved, TITLE, paths};
+use super::sections::{
+    APPROVAL, BRANCH, CLASS, MODIFIED, PROGRESS, PROMPT, SEQUENCE, Sections, escape,
 };
-use crate::state_file::{edit_text, hang, script_time};
+use crate::state_file::edit::edit_text;
+use crate::state_file::lines::hang;
+use crate::state_file::script_time;
 
 const DEFAULT_CLASS: &str = "IMPLEMENT";
 

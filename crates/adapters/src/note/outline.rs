@@ -1,22 +1,20 @@
 //! A Markdown text as a flat list of blocks. Their text is the author's, with its inline markup.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
-
-use crate::state_file::spelling::{Label, key};
-use crate::state_file::{dedent, indent, lines, map_lines};
+use super::marks::marks;
+use crate::state_file::lines::{after_marker, dedent, lines};
+use crate::state_file::spelling::{Label, is_label_line, key};
 
 /// How far the further lines of a paragraph are indented, to keep them from starting a new one.
 pub const PARAGRAPH_HANG: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
-    Heading(usize),
+    Heading(u8),
     /// A list's item, or a table's row. The outermost list has the depth 1.
     Item {
-        depth: usize,
+        depth: u8,
         ticked: Option<bool>,
     },
     Paragraph,
@@ -24,33 +22,139 @@ pub enum Kind {
     Opaque,
 }
 
-#[derive(Clone, Debug)]
-pub struct Block {
-    pub kind: Kind,
-    /// Without its marker, and still escaped. Of opaque blocks, only code has a text.
-    pub text: String,
-    pub span: Range<usize>,
+/// A note can have a block for every two of its bytes, so all their texts share one buffer.
+#[derive(Default)]
+pub struct Outline {
+    texts: String,
+    entries: Vec<Entry>,
 }
 
-impl Block {
-    pub fn first_line(&self) -> &str {
+/// No text that is read comes near the 4 GiB that these offsets can count.
+struct Entry {
+    kind: Kind,
+    text_start: u32,
+    span: Range<u32>,
+}
+
+impl Outline {
+    pub fn of(text: &str) -> Self {
+        let mut outline = Self::default();
+        let mut marks = marks(text).peekable();
+        let mut hang = 0;
+        // The blank lines since the last block's end.
+        let mut gap = String::new();
+        for (start, whole) in lines(text) {
+            let end = start + whole.len();
+            let line = whole.strip_prefix('>').map_or(whole, |quoted| dedent(quoted, 1));
+            while marks.next_if(|mark| mark.span.start < start).is_some() {}
+            let mark = marks.next_if(|mark| mark.span.start <= end);
+            let last = outline.entries.last_mut();
+            let last = last.filter(|last| !matches!(last.kind, Kind::Heading(_)));
+            if last.as_ref().is_some_and(|last| start < last.span.end as usize) {
+                continue;
+            }
+            if line.trim().is_empty() || is_rule(line) {
+                gap.extend(["\n", if is_rule(line) { "" } else { dedent(line, hang) }]);
+                continue;
+            }
+            let goes_on = |last: &Entry| {
+                let is_wrapped = gap.is_empty() && last.kind != Kind::Opaque;
+                line.starts_with([' ', '\t'])
+                    || is_wrapped && !is_label_line(line) && !line.starts_with("**")
+            };
+            if let Some(last) = last.filter(|last| mark.is_none() && goes_on(last)) {
+                outline.texts.extend([&gap, "\n", dedent(line, hang)]);
+                last.span.end = end as u32;
+            } else {
+                let (kind, source, end) = match mark {
+                    Some(mark) if mark.kind == Kind::Opaque => {
+                        let end = end.max(mark.span.end);
+                        (mark.kind, &text[start..end], end)
+                    }
+                    _ => (mark.map_or(Kind::Paragraph, |mark| mark.kind), line, end),
+                };
+                let (kind, content, width) = open(kind, source);
+                hang = width;
+                let text_start = outline.texts.len() as u32;
+                outline.entries.push(Entry { kind, text_start, span: start as u32..end as u32 });
+                outline.texts.push_str(content);
+            }
+            gap.clear();
+        }
+        outline
+    }
+
+    pub fn block(&self, at: usize) -> Block<'_> {
+        let Entry { kind, text_start, .. } = self.entries[at];
+        let end =
+            self.entries.get(at + 1).map_or(self.texts.len(), |next| next.text_start as usize);
+        Block { at, kind, text: &self.texts[text_start as usize..end] }
+    }
+
+    pub fn blocks(&self, range: Range<usize>) -> impl Iterator<Item = Block<'_>> + Clone {
+        range.map(|at| self.block(at))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Block<'_>> + Clone {
+        self.blocks(0..self.end())
+    }
+
+    /// The index after the last block.
+    pub fn end(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Where some blocks, at least one, stand in the note's text.
+    pub fn span(&self, blocks: Range<usize>) -> Range<usize> {
+        self.entries[blocks.start].span.start as usize
+            ..self.entries[blocks.end - 1].span.end as usize
+    }
+
+    /// The blocks under a heading or a label.
+    pub fn under(&self, head: Block) -> Range<usize> {
+        let first = head.at + 1;
+        let has_value = head.label().is_some_and(|label| !label.value.is_empty());
+        let belongs = |block: &Block| match (head.kind, block.kind) {
+            (Kind::Heading(level), _) => block.level().is_none_or(|other| other > level),
+            (Kind::Item { depth, .. }, _) => block.depth().is_some_and(|other| other > depth),
+            (_, Kind::Heading(_)) => false,
+            (_, Kind::Paragraph) => {
+                block.at == first && !has_value && !is_label_line(block.first_line())
+            }
+            _ => true,
+        };
+        first..first + self.blocks(first..self.end()).take_while(belongs).count()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
+    /// Its index in the outline.
+    pub at: usize,
+    pub kind: Kind,
+    /// Without its marker, and still escaped. Of opaque blocks, only code has a text.
+    pub text: &'a str,
+}
+
+impl<'a> Block<'a> {
+    pub fn first_line(self) -> &'a str {
         self.text.lines().next().unwrap_or_default()
     }
 
-    pub fn level(&self) -> Option<usize> {
+    pub fn level(self) -> Option<u8> {
         if let Kind::Heading(level) = self.kind { Some(level) } else { None }
     }
 
-    pub fn depth(&self) -> Option<usize> {
+    pub fn depth(self) -> Option<u8> {
         if let Kind::Item { depth, .. } = self.kind { Some(depth) } else { None }
     }
 
-    pub fn ticked(&self) -> Option<bool> {
+    pub fn ticked(self) -> Option<bool> {
         if let Kind::Item { ticked, .. } = self.kind { ticked } else { None }
     }
 
     /// The label that it starts with. A heading or a line in bold is one even with no colon.
-    pub fn label(&self) -> Option<Label<'_>> {
+    pub fn label(self) -> Option<Label<'a>> {
         if self.kind == Kind::Opaque || self.ticked().is_some() {
             return None;
         }
@@ -65,84 +169,6 @@ impl Block {
                 .then(|| Label { key: key(line), value: rest.trim(), bold: true }),
         }
     }
-}
-
-/// Whether a line reads as `name: value` and not as a sentence with a colon in it.
-pub fn is_label_line(line: &str) -> bool {
-    Label::of(line).is_some_and(|label| label.bold || label.key.split(' ').count() <= 3)
-}
-
-pub fn outline(text: &str) -> Vec<Block> {
-    let marks = marks(text);
-    let mut blocks: Vec<Block> = Vec::new();
-    let mut hang = 0;
-    // The blank lines since the last block's end.
-    let mut gap = String::new();
-    for (start, whole) in lines(text) {
-        let end = start + whole.len();
-        let line = whole.strip_prefix('>').map_or(whole, |quoted| dedent(quoted, 1));
-        let mark = marks.range(start..=end).next().map(|(_, mark)| mark);
-        let last = blocks.last_mut().filter(|last| last.level().is_none());
-        if last.as_ref().is_some_and(|last| start < last.span.end) {
-            continue;
-        }
-        if line.trim().is_empty() || is_rule(line) {
-            gap.extend(["\n", if is_rule(line) { "" } else { dedent(line, hang) }]);
-            continue;
-        }
-        let goes_on = |last: &Block| {
-            let is_wrapped = gap.is_empty() && last.kind != Kind::Opaque;
-            indent(line) > 0 || is_wrapped && !is_label_line(line) && !line.starts_with("**")
-        };
-        if let Some(last) = last.filter(|last| mark.is_none() && goes_on(last)) {
-            last.text.extend([&gap, "\n", dedent(line, hang)]);
-            last.span.end = end;
-        } else {
-            let (kind, opaque_end) = mark.copied().unwrap_or((Kind::Paragraph, 0));
-            let span = start..end.max(opaque_end);
-            let whole = if kind == Kind::Opaque { &text[span.clone()] } else { line };
-            let (kind, content, width) = open(kind, whole);
-            hang = width;
-            blocks.push(Block { kind, text: content.into(), span });
-        }
-        gap.clear();
-    }
-    blocks
-}
-
-/// Where blocks other than paragraphs start, and where the opaque ones end.
-fn marks(text: &str) -> BTreeMap<usize, (Kind, usize)> {
-    let mut marks = BTreeMap::new();
-    let mut depth = 0;
-    for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
-        let source = &text[range.clone()];
-        let kind = match event {
-            // Front matter looks like a heading that is underlined.
-            Event::Start(Tag::Heading { level, .. })
-                if source.starts_with('#')
-                    || source.lines().count() == 2 && !is_label_line(source) =>
-            {
-                Kind::Heading(level as usize)
-            }
-            Event::Start(Tag::Item) => {
-                depth += 1;
-                Kind::Item { depth, ticked: None }
-            }
-            Event::End(TagEnd::Item) => {
-                depth -= 1;
-                continue;
-            }
-            Event::Start(Tag::TableRow) => Kind::Item { depth: depth + 1, ticked: None },
-            Event::Start(
-                Tag::CodeBlock(CodeBlockKind::Fenced(_)) | Tag::HtmlBlock | Tag::TableHead,
-            ) => Kind::Opaque,
-            _ => continue,
-        };
-        let start = range.end - source.trim_start().len();
-        let end = if kind == Kind::Opaque { range.start + source.trim_end().len() } else { 0 };
-        marks.entry(start).or_insert((kind, end));
-    }
-    marks
 }
 
 /// A block's start without its marker, and the indentation of its further lines.
@@ -175,46 +201,7 @@ fn open(kind: Kind, line: &str) -> (Kind, &str, usize) {
     }
 }
 
-/// What follows a bullet or a number such as `2.`.
-pub fn after_marker(text: &str) -> Option<&str> {
-    let unnumbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let marks: &[char] =
-        if unnumbered.len() < text.len() { &['.', ')'] } else { &['-', '*', '+', '•'] };
-    let rest = unnumbered.strip_prefix(marks)?;
-    (rest.is_empty() || indent(rest) > 0).then(|| rest.trim_start())
-}
-
 /// A rule, a heading's underline or the line under a table's head.
 fn is_rule(line: &str) -> bool {
     line.trim().len() >= 3 && line.chars().all(|c| "-=*_|: ".contains(c))
-}
-
-/// Where a line's indentation and the number that it starts with end.
-fn first_mark(line: &str) -> usize {
-    line.len() - line[indent(line)..].trim_start_matches(|c: char| c.is_ascii_digit()).len()
-}
-
-/// Puts a backslash before whatever would make a line a heading, a list, a fence or the like.
-pub fn escape(text: &str) -> String {
-    map_lines(text, |line| {
-        let (start, rest) = line.split_at(first_mark(line));
-        let is_markup = if start.len() > indent(line) {
-            rest.starts_with(['.', ')', '\\']) && !rest[1..].starts_with(char::is_numeric)
-        } else {
-            rest.starts_with(|c| "#>-+*=_~<|[:\\".contains(c)) || rest.starts_with("```")
-        };
-        if is_markup { format!("{start}\\{rest}") } else { line.into() }
-    })
-}
-
-pub fn unescape(text: &str) -> String {
-    map_lines(text, |line| {
-        let (start, rest) = line.split_at(first_mark(line));
-        match rest.strip_prefix('\\') {
-            Some(rest) if rest.starts_with(|c: char| c.is_ascii_punctuation()) => {
-                [start, rest].concat()
-            }
-            _ => line.into(),
-        }
-    })
 }

@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use unhalt_core::{Note, Report};
+use unhalt_core::{Note, Progress, Report, StepStatus};
 
 use super::*;
 use crate::handoff::Handoff;
@@ -30,7 +30,8 @@ fn it_reads_the_same_however_it_was_saved() {
     let facts = |run: Run| (run.summary, run.detail.packet, run.detail.plan, run.detail.checkout);
     let shouted =
         NOTE.replace("Next steps", "NEXT STEPS").replace("Current Branch", "current branch");
-    for text in resaved(NOTE).into_iter().chain([shouted, NOTE.replace('\n', "\n\n")]) {
+    let pasted = NOTE.replace("## ", "##\u{a0}").replace(". ", ".\u{a0}");
+    for text in resaved(NOTE).into_iter().chain([shouted, pasted, NOTE.replace('\n', "\n\n")]) {
         assert_eq!(facts(note(&text)), facts(note(NOTE)), "{text:?}");
     }
 }
@@ -76,6 +77,14 @@ fn a_step_that_only_sounds_done_is_open() {
         "Port — NOT DONE",
         "None of it is tested",
         "Nothing, but check CI",
+        "Done: the parser. Now write the tests.",
+        "Done with the parser; tests next",
+        "None. Tag the release once CI is green.",
+        "None - the docs still need a table",
+        "All done. Benchmark it.",
+        "Nothing (waiting for review)",
+        "✅ Parser, but the tests still need data",
+        "~~Parser~~ now write the tests",
     ] {
         let run = note(&format!("## Next\n- {step}\n"));
         assert_eq!(run.detail.packet.next_safe_step.as_deref(), Some(step));
@@ -92,6 +101,11 @@ fn a_note_is_finished_only_where_it_says_so() {
         ("## Remaining work\nThe project is complete.\n", State::Finished),
         ("## Next steps\n[To be filled in]\n", State::Unknown),
         ("## Next steps\nN/A\n", State::Finished),
+        ("## Next steps\nNone. Nothing is left to do.\n\nIt is on main.\n", State::Finished),
+        ("## Next steps\nAll done. Test suite is green.\n", State::Finished),
+        ("## Next steps\n- DONE: add the table. Merged on Monday.\n", State::Finished),
+        ("Task: Please add tax\n\nNow it rounds.\n- [x] Test\n## TODO\nNone\n", State::Finished),
+        ("task: Release\nstatus: done, but CI fails\n", State::Open),
         ("## Next steps\n1. ~~Ship~~\n", State::Finished),
         ("- [x] Test\n- [X] Ship\n", State::Finished),
         ("task: Release\nstatus: Done\nnext_step: none\n", State::Finished),
@@ -106,6 +120,24 @@ fn a_note_is_finished_only_where_it_says_so() {
         ("", State::Unknown),
     ] {
         assert_eq!(note(text).summary.ending, state.into(), "{text}");
+    }
+}
+
+#[test]
+fn work_that_is_named_anywhere_keeps_a_note_from_being_finished() {
+    for (text, next) in [
+        ("- [x] Parser\n\nDone: the parser. Now write the tests.\n", "Now write the tests."),
+        ("- [x] Parser\n\nIt parses. TODO: errors\n", "TODO: errors"),
+        ("- [x] Parser\n## To do\n- Errors\n", "Errors"),
+        ("- [x] Parser\n- [~] Errors\n", "Errors"),
+        ("## Next\n- Done: the parser. Benchmark it\n", "Benchmark it"),
+        ("## Next\nNone.\n\nWrite the tests\n", "Write the tests"),
+        ("## Next\nNone.\n## Notes\nThe docs still need a table\n", "The docs still need a table"),
+        ("task: Release\nstatus: done\nremaining: the docs\n", "the docs"),
+    ] {
+        let run = note(text);
+        assert_eq!(run.summary.ending, State::Open.into(), "{text}");
+        assert_eq!(run.detail.packet.next_safe_step.as_deref(), Some(next), "{text}");
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod advice;
 mod controller;
+mod decision;
 mod event;
 mod files;
 mod json;
@@ -119,7 +120,7 @@ fn printed_run(cx: &Context, file: &StateFile, printed: &Value) -> Result<Run> {
         summary.updated_at = time;
     }
     let field = |key: &str| text::keep(printed[key].as_str()?);
-    let decision = advice::decision(status).filter(|_| field("resume_command").is_none());
+    let decision = decision::awaited_at(status).filter(|_| field("resume_command").is_none());
     let detail = Detail {
         packet: Packet {
             last_action: field("last_event_type"),

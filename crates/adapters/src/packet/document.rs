@@ -6,9 +6,9 @@ use std::ops::Range;
 use serde_json::Value;
 use unhalt_core::Packet;
 
-use super::yaml::{Mapping, Unparsed, yaml};
+use super::yaml::{Mapping, Unparsed, scalar, yaml};
+use crate::state_file::lines::{dedent, indent, lines, map_lines};
 use crate::state_file::spelling::{Label, key};
-use crate::state_file::{dedent, indent, lines, map_lines};
 
 /// With fewer fields than this, a Markdown text is about something else.
 pub const LEAST_FIELDS: usize = 3;
@@ -208,32 +208,4 @@ fn flatten(value: &Value) -> String {
 
 fn literal(written: &str) -> String {
     map_lines(written, |line| line.trim().into())
-}
-
-/// A text as the YAML value of a key that is indented by `width`.
-fn scalar(text: &str, width: usize) -> String {
-    let pad = " ".repeat(width + 2);
-    let block =
-        map_lines(
-            text,
-            |line| if line.is_empty() { String::new() } else { format!("{pad}{line}") },
-        );
-    let readable = if text.contains('\n') { format!("|-\n{block}") } else { text.into() };
-    // Parsers of YAML 1.1 read more words as other types, and more characters as line ends.
-    let is_odd = |c: char| {
-        c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c)
-    };
-    let is_typed = !text.contains('\n')
-        && (!text.starts_with(char::is_alphabetic) && !text.contains(' ')
-            || text.chars().all(|c| "0123456789:.+-TZ ".contains(c))
-            || ["y", "n", "yes", "no", "on", "off"].contains(&&*text.to_lowercase()));
-    let reads_back = yaml(&format!("value: {readable}\n")).is_ok_and(|map| map["value"] == text);
-    if reads_back && !is_typed && !text.contains(is_odd) {
-        return readable;
-    }
-    let quoted = Value::from(text).to_string();
-    quoted
-        .chars()
-        .map(|c| if is_odd(c) { format!("\\u{:04x}", c as u32) } else { c.into() })
-        .collect()
 }

@@ -19,7 +19,8 @@ use unhalt_core::{
 
 use self::document::{Document, LEAST_FIELDS};
 use crate::state_file::carry::{self, HOW_TO_NOTE, Part};
-use crate::state_file::{damaged, edit_text, locate, read_past_holes};
+use crate::state_file::edit::edit_text;
+use crate::state_file::{damaged, locate, read_past_holes};
 
 pub const NAME: &str = "packet";
 pub const FILE: &str = "resume-packet.yaml";

@@ -1,9 +1,11 @@
-//! Parses YAML in time and memory that follow its length.
+//! Parses YAML in time and memory that follow its length, and writes a text as a value.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 use serde_saphyr::Error;
+
+use crate::state_file::lines::indented;
 
 const MAX_DEPTH: usize = 64;
 /// What aliases may add to a text, both in values and in bytes.
@@ -38,6 +40,32 @@ fn classify(error: &Error) -> Unparsed {
         }
         _ => Unparsed::Invalid,
     }
+}
+
+/// A text as the YAML value of a key that is indented by `width`.
+pub fn scalar(text: &str, width: usize) -> String {
+    let readable = if text.contains('\n') {
+        format!("|-\n{}", indented(text, width + 2))
+    } else {
+        text.into()
+    };
+    // Parsers of YAML 1.1 read more words as other types, and more characters as line ends.
+    let is_odd = |c: char| {
+        c.is_control() && c != '\n' || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c)
+    };
+    let is_typed = !text.contains('\n')
+        && (!text.starts_with(char::is_alphabetic) && !text.contains(' ')
+            || text.chars().all(|c| "0123456789:.+-TZ ".contains(c))
+            || ["y", "n", "yes", "no", "on", "off"].contains(&&*text.to_lowercase()));
+    let reads_back = yaml(&format!("value: {readable}\n")).is_ok_and(|map| map["value"] == text);
+    if reads_back && !is_typed && !text.contains(is_odd) {
+        return readable;
+    }
+    let quoted = Value::from(text).to_string();
+    quoted
+        .chars()
+        .map(|c| if is_odd(c) { format!("\\u{:04x}", c as u32) } else { c.into() })
+        .collect()
 }
 
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::state_file::lines::{dedent, indent, lines, map_lines};
 use crate::state_file::spelling::key;
-use crate::state_file::{dedent, indent, lines, map_lines};
 
 pub const RULE: &str = "---";
 

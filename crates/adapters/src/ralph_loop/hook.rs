@@ -7,6 +7,7 @@ use unhalt_core::{Problem, Result};
 
 use super::front_matter::{FrontMatter, RULE};
 use super::{DEFAULT_MAX_ITERATIONS, session};
+use crate::state_file::edit::saved_like;
 
 /// Whether the hook would hold whichever session stops next. It never reads `active`, and it gives
 /// up on a file that is not exactly as it wrote it.
@@ -40,6 +41,9 @@ pub fn rearm(
     let lost =
         || Problem::new(path, "it has no front matter; start the loop anew with `/ralph-loop`");
     let front = FrontMatter::of(&text).ok_or_else(lost)?;
+    // The hook fails on a mark or a CR in the front matter, but passes any prompt on.
+    let has_fit_ends = exact.starts_with(&text[..text.len() - front.body().len()])
+        && exact.split('\n').filter(|line| *line == RULE).count() > 1;
     let limit = limit.or(front.number("max_iterations")).unwrap_or(DEFAULT_MAX_ITERATIONS);
     let promise =
         front.value("completion_promise").map(|promise| format!("\"{}\"", one_line(&promise)));
@@ -58,5 +62,5 @@ pub fn rearm(
             text = front.with(name, &value);
         }
     }
-    Ok(text)
+    Ok(if has_fit_ends { saved_like(exact, &text) } else { text })
 }

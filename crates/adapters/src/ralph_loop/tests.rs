@@ -90,6 +90,7 @@ fn it_captures_sessions_exactly_where_the_hook_would() {
         ("Move", "Move\n---\niteration: 1\n", false),
         ("Move tax rates", "", false),
         ("\n", "\r\n", false),
+        ("\n", "\r", false),
     ] {
         assert_eq!(run(&LOOP.replace(from, to)).summary.captures_sessions, captures, "{to:?}");
     }
@@ -107,9 +108,15 @@ fn a_loop_goes_on_in_its_own_session_with_its_file_untouched() {
 #[test]
 fn a_loop_without_a_session_is_bound_to_the_new_one_and_made_fit_for_the_hook() {
     let unfit = LOOP.replace("iteration: 3", "iteration: \"3\"").replace("rates: ", "rates:\n  ");
-    for text in [LOOP.into(), unfit.replace('\n', "\r\n")] {
+    for text in [LOOP.into(), unfit.replace('\n', "\r\n"), unfit.replace('\n', "\r")] {
         assert_eq!(resumed(&text, None), (Via::NewSessionIn("claude-code".into()), Some(bound())));
     }
+}
+
+#[test]
+fn a_prompt_keeps_its_own_line_ends() {
+    let prompt = "1.\u{a0}all\r2. of them\r\n";
+    assert_eq!(resumed(&format!("{LOOP}{prompt}"), None).1, Some(bound() + prompt));
 }
 
 proptest! {

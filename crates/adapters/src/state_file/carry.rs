@@ -1,5 +1,6 @@
 //! What a writer takes from a run, and what it has to leave behind.
 
+use unhalt_core::plan::OMISSION_NOTE;
 use unhalt_core::text::count;
 use unhalt_core::{Code, Note, Progress, Report, State, Step, StepStatus};
 
@@ -94,6 +95,7 @@ pub fn lost(run: &Report, holds: &[Part]) -> Vec<String> {
         (!run.edited.is_empty() && lacks(Part::Edited), "the list of edited files"),
         (has_check(run, Code::NeedsApproval) && lacks(Part::Approval), "the pending approval"),
         (has_ending && lacks(Part::Ending), "how it ended"),
+        (note(run, OMISSION_NOTE).is_some(), "the later steps of so long a plan"),
         (has_request, "the last request"),
         (run.last_reply.is_some(), "the last reply"),
     ];

@@ -3,7 +3,7 @@
 /// The words of a text in lower case, parted by single spaces: `Next_Step` is `next step`.
 pub fn key(text: &str) -> String {
     let text = text.replace(['\'', '’'], "").to_lowercase();
-    words(&text).collect::<Vec<_>>().join(" ")
+    words(&text).flat_map(|word| [" ", word]).skip(1).collect()
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -41,6 +41,11 @@ impl<'a> Label<'a> {
         let is_label = name.len() <= LONGEST_NAME && !value.starts_with("//");
         is_label.then(|| Self { key: key(name), value, bold })
     }
+}
+
+/// Whether a line reads as `name: value` and not as a sentence with a colon in it.
+pub fn is_label_line(line: &str) -> bool {
+    Label::of(line).is_some_and(|label| label.bold || label.key.split(' ').count() <= 3)
 }
 
 /// What the first pair of backticks holds, if the text starts with one.

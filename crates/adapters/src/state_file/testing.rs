@@ -9,9 +9,10 @@ use unhalt_core::memory::MemorySource;
 use unhalt_core::{Adapter, Context, Environment, Packet, Report, Run, Scope, Written, judge};
 
 pub const PROJECT: &str = "/shop";
+pub const NOW: &str = "2027-03-01T10:00:00Z";
 
 pub fn with_context<T>(source: &MemorySource, call: impl FnOnce(&Context) -> T) -> T {
-    let now = "2027-03-01T10:00:00Z".parse().unwrap();
+    let now = NOW.parse().unwrap();
     call(&Context { source, env: &Environment::default(), now })
 }
 
@@ -54,8 +55,9 @@ pub fn trip(adapter: &dyn Adapter, report: &Report) -> Run {
 }
 
 /// The same file as editors and systems save it.
-pub fn resaved(text: &str) -> [String; 4] {
+pub fn resaved(text: &str) -> [String; 5] {
     [
+        text.replace('\n', "\r"),
         text.replace('\n', "\r\n"),
         format!("\u{feff}{text}"),
         text.trim_end().into(),

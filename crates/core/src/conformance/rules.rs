@@ -9,6 +9,7 @@ use super::overlay::Overlay;
 use super::{PROJECT, Sample};
 use crate::facts::Facts;
 use crate::launch::is_plain_id;
+use crate::plan::KEPT_STEPS;
 use crate::{
     Adapter, Code, Kind, Progress, Request, Result, Run, Scope, State, StateFile, StepStatus, Via,
     Want, Written, judge, require,
@@ -146,9 +147,10 @@ pub fn sound(Run { summary, detail }: &Run) -> Kept {
         detail.checks.iter().all(|check| matches!(check.code, Code::NeedsApproval | Code::Damaged)),
         "`{id}` raises a check other than needs_approval and damaged"
     );
-    // A loop counts iterations, not steps.
-    if let (Some(listed), Some(planned), None) =
-        (summary.progress, Progress::of(&detail.plan), detail.budget)
+    // A loop counts iterations, not steps, and a very long plan is not kept whole.
+    if let (Some(listed), Some(planned)) = (summary.progress, Progress::of(&detail.plan))
+        && detail.budget.is_none()
+        && detail.plan.len() < KEPT_STEPS
     {
         require!(
             is_part_of(listed, planned),

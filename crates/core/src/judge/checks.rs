@@ -8,7 +8,7 @@ use crate::text::{count, excerpt, list, minute, span};
 use crate::{Call, Listing, Run, State};
 
 /// A run whose owner cannot be probed counts as possibly alive for this long after its last change.
-const RECENT: SignedDuration = SignedDuration::from_mins(5);
+pub const RECENT: SignedDuration = SignedDuration::from_mins(5);
 
 /// Worst first.
 pub fn raise(run: &Run, listing: &Listing, facts: &Facts) -> Vec<Check> {

@@ -3,6 +3,7 @@
 mod checks;
 mod packet;
 
+pub use checks::RECENT;
 pub use packet::{dirty_state, repo_ref};
 
 use schemars::JsonSchema;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::{Facts, Owner};
 use crate::summary::run_id;
-use crate::{Listing, Progress, Report, Run, State, StepStatus, Summary, text, words};
+use crate::{Listing, Progress, Report, Run, State, Step, StepStatus, Summary, text, words};
 
 /// The longest text in a report. A listing's objective is shorter, as a list holds many.
 pub const REPORT_CHARS: usize = 8_000;
@@ -176,16 +177,20 @@ pub fn report(harness: &str, run: &Run, facts: &Facts) -> Report {
 }
 
 /// Goes through JSON so that no text can be forgotten, in today's fields or in later ones.
-pub fn fit_to_show(report: Report) -> Report {
+pub fn fit_to_show(mut report: Report) -> Report {
+    // A plan can be long, and a step takes a kilobyte as a JSON value.
+    let plan = std::mem::take(&mut report.plan).into_iter();
+    let plan =
+        plan.map(|Step { step, status }| Step { step: text::shown(&step, REPORT_CHARS), status });
     let mut value = serde_json::to_value(report).expect("a report's paths are UTF-8");
     text::show_all(&mut value, REPORT_CHARS);
-    serde_json::from_value(value).expect("cleaning keeps a report's shape")
+    let report = serde_json::from_value(value).expect("cleaning keeps a report's shape");
+    Report { plan: plan.collect(), ..report }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Step;
 
     #[test]
     fn a_step_without_words_is_no_next_step() {

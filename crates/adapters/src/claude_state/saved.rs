@@ -1,29 +1,25 @@
-//! The layout of a session's own `.claude-state.md`, and reading it.
+//! What a session's own `.claude-state.md` holds, and reading it.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
 use unhalt_core::text::{excerpt, keep};
 
 use super::progress;
-use crate::note::outline::after_marker;
+use super::sections::{
+    APPROVAL, BRANCH, CLASS, MODIFIED, PROGRESS, PROMPT, SEQUENCE, Sections, unescape,
+};
+use crate::state_file::lines::{after_marker, dedent, indent, map_lines};
 use crate::state_file::spelling::{self, Label, code_span, is_among, is_empty_value, key, words};
-use crate::state_file::{dedent, indent, lines, map_lines};
 
 pub const TITLE: &str = "Claude Session";
-pub const PROMPT: &str = "Original Prompt";
-pub const CLASS: &str = "Classification";
-pub const SEQUENCE: &str = "Sequence";
-pub const PROGRESS: &str = "Progress";
-pub const BRANCH: &str = "Branch";
-pub const MODIFIED: &str = "Modified Files";
-pub const APPROVAL: &str = "Pending Approval";
-pub const HEADINGS: [&str; 7] = [PROMPT, CLASS, SEQUENCE, PROGRESS, BRANCH, MODIFIED, APPROVAL];
 
-/// Indents a line of the prompt that would be taken for one of the headings.
-const ESCAPE: &str = "    ";
 /// Indents the further lines of a question, where any heading would end the section.
 pub const HANG: usize = 4;
+/// A file with more faults than this is not in the layout at all.
+const NAMED_FAULTS: usize = 100;
+/// Each modified file is held against git, which takes time and a kilobyte.
+const KEPT_FILES: usize = 10_000;
 
 /// A session's saved state. Its texts are as the file has them, not yet fit to show.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,26 +56,28 @@ impl Saved {
         sections.body(PROMPT).or(sections.body(SEQUENCE))?;
         let body = |name| sections.body(name).unwrap_or_default();
         let class = body(CLASS).lines().find(|line| !line.trim().is_empty());
+        let mut modified = body(MODIFIED).lines().flat_map(paths);
         let mut saved = Self {
             timestamp: timestamp(sections.opening()),
             prompt: keep(&unescape(body(PROMPT))),
             class: class.and_then(|line| keep(unlabelled(line))),
             branch: spelling::branch(unlabelled(unlisted(body(BRANCH)))),
-            modified: body(MODIFIED).lines().flat_map(paths).collect(),
+            modified: modified.by_ref().take(KEPT_FILES).collect(),
             ..Self::default()
         };
         saved.read_sequence(body(SEQUENCE));
         saved.read_progress(body(PROGRESS));
         saved.read_approval(body(APPROVAL));
-        let missing = [
+        let faults = [
             (saved.prompt.is_none(), "it has no prompt"),
+            (modified.next().is_some(), "it lists more modified files than are read"),
             (saved.sequence.is_empty(), "it has no sequence of steps"),
             (
                 !saved.sequence.is_empty() && sections.body(PROGRESS).is_none(),
                 "it has no Progress section",
             ),
         ];
-        saved.faults.extend(missing.iter().filter(|(is, _)| *is).map(|(_, fault)| (*fault).into()));
+        saved.faults.extend(faults.iter().filter(|(is, _)| *is).map(|(_, fault)| (*fault).into()));
         Some(saved)
     }
 
@@ -108,7 +106,7 @@ impl Saved {
                     step.extend(["\n", dedent(line, hang)]);
                 }
                 (None, _) if is_empty_value(rest) => {}
-                (None, _) => self.faults.push(unread(SEQUENCE, line)),
+                (None, _) => self.unread(SEQUENCE, line),
             }
         }
         let is_numbered = self.sequence.is_sorted_by(|(one, _), (next, _)| one < next)
@@ -121,21 +119,24 @@ impl Saved {
 
     /// The tool that a line names can differ from the sequence's, so only the number counts.
     fn read_progress(&mut self, body: &str) {
+        let mut ranges = Vec::new();
         for line in body.lines().filter(|line| !is_empty_value(line)) {
-            let Some(steps) = progress::completed(line) else {
+            match progress::completed(line) {
+                Some(steps) => ranges.extend(steps.into_iter().map(RangeInclusive::into_inner)),
                 // An indented line is a remark on the one above.
-                self.faults.extend((indent(line) == 0).then(|| unread(PROGRESS, line)));
-                continue;
-            };
-            for numbers in steps {
-                for number in numbers {
-                    if !self.has_step(number) {
-                        self.faults
-                            .push(format!("step {number} is completed, but not in the sequence"));
-                        break;
-                    }
-                    self.completed.insert(number);
+                None if indent(line) > 0 => {}
+                None => self.unread(PROGRESS, line),
+            }
+        }
+        // In order, each step is looked up once, however many ranges name it.
+        ranges.sort_unstable();
+        for (first, last) in ranges {
+            for number in first.max(self.completed.last().copied().unwrap_or(0))..=last {
+                if !self.has_step(number) {
+                    self.fault(format!("step {number} is completed, but not in the sequence"));
+                    break;
                 }
+                self.completed.insert(number);
             }
         }
     }
@@ -152,74 +153,21 @@ impl Saved {
             ("no", Some(remark)) => self.approval = Approval::Settled(remark),
             _ if is_empty_value(text) || is_empty_value(words(text).next().unwrap_or_default()) => {
             }
-            _ => self.faults.push(unread(APPROVAL, text)),
+            _ => self.unread(APPROVAL, text),
         }
+    }
+
+    fn unread(&mut self, section: &str, line: &str) {
+        self.fault(format!("the line `{}` under {section} is not understood", excerpt(line, 60)));
+    }
+
+    fn fault(&mut self, fault: String) {
+        self.faults.extend((self.faults.len() < NAMED_FAULTS).then_some(fault));
     }
 
     pub fn has_step(&self, number: u64) -> bool {
         self.sequence.binary_search_by_key(&number, |(number, _)| *number).is_ok()
     }
-}
-
-/// The file's headings, each with the span of its line.
-pub struct Sections<'a> {
-    text: &'a str,
-    headings: Vec<(Option<&'static str>, Range<usize>)>,
-}
-
-impl<'a> Sections<'a> {
-    pub fn of(text: &'a str) -> Self {
-        let all =
-            lines(text).filter(|(_, line)| line.starts_with("## ") || heading(line).is_some());
-        let mut headings: Vec<_> =
-            all.map(|(start, line)| (heading(line), start..start + line.len())).collect();
-        // Models do not escape the prompt, so it can hold any heading, even one of the file's own.
-        if let Some(prompt) = headings.iter().position(|(name, _)| *name == Some(PROMPT)) {
-            let after = &headings[prompt + 1..];
-            let last = |wanted| after.iter().rposition(|(name, _)| *name == Some(wanted));
-            let next_known = after.iter().position(|(name, _)| name.is_some());
-            let inside = last(CLASS).or(last(SEQUENCE)).or(next_known).unwrap_or(after.len());
-            headings.drain(prompt + 1..prompt + 1 + inside);
-        }
-        Self { text, headings }
-    }
-
-    fn opening(&self) -> &'a str {
-        &self.text[..self.headings.first().map_or(0, |(_, line)| line.start)]
-    }
-
-    /// From the end of the heading's line to the end of the section's last word.
-    pub fn span(&self, wanted: &str) -> Option<Range<usize>> {
-        let at = self.headings.iter().position(|(name, _)| *name == Some(wanted))?;
-        let start = self.headings[at].1.end;
-        let end = self.headings.get(at + 1).map_or(self.text.len(), |(_, line)| line.start);
-        Some(start..start + self.text[start..end].trim_end().len())
-    }
-
-    pub fn body(&self, wanted: &str) -> Option<&'a str> {
-        Some(&self.text[self.span(wanted)?])
-    }
-}
-
-fn heading(line: &str) -> Option<&'static str> {
-    let name = line.strip_prefix("##")?.trim_matches([' ', '\t', ':']);
-    HEADINGS.into_iter().find(|known| known.eq_ignore_ascii_case(name))
-}
-
-pub fn escape(text: &str) -> String {
-    map_lines(text, |line| match heading(line.trim_start()) {
-        Some(_) => format!("{ESCAPE}{line}"),
-        None => line.into(),
-    })
-}
-
-fn unescape(text: &str) -> String {
-    map_lines(text, |line| {
-        line.strip_prefix(ESCAPE)
-            .filter(|rest| heading(rest.trim_start()).is_some())
-            .unwrap_or(line)
-            .into()
-    })
 }
 
 fn timestamp(opening: &str) -> Option<String> {
@@ -254,8 +202,4 @@ pub fn paths(line: &str) -> Vec<String> {
         }
     };
     names.into_iter().filter(|name| !name.is_empty()).map(Into::into).collect()
-}
-
-fn unread(section: &str, line: &str) -> String {
-    format!("the line `{}` under {section} is not understood", excerpt(line, 60))
 }
