@@ -12,9 +12,12 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn new(text: &'a str) -> Self {
-        let parts = text.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
+        let title = text.trim_start().strip_prefix("# ").and_then(|rest| rest.split_once('\n'));
+        let start = title.map_or(text, |(_, rest)| rest).trim_start();
+        let parts = start.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
         let (front_matter, body) = parts.unwrap_or(("", text));
-        Self { front_matter, body }
+        // Under a title, `---` may be a mere rule, so the body then keeps all of the text.
+        Self { front_matter, body: if title.is_some() { text } else { body } }
     }
 
     /// The value of a key in the front matter, at any depth.
@@ -22,7 +25,7 @@ impl<'a> Document<'a> {
         let mut lines = self.front_matter.lines();
         let (depth, first) = lines.find_map(|line| {
             let (name, value) = line.split_once(':')?;
-            (name.trim() == key).then_some((indent(line), value.trim()))
+            name.trim().eq_ignore_ascii_case(key).then_some((indent(line), value.trim()))
         })?;
         let first = if matches!(first, ">" | ">-" | "|" | "|-") { "" } else { first };
         let wrapped = lines.take_while(|line| indent(line) > depth).map(str::trim);
@@ -94,6 +97,13 @@ mod tests {
         let values = ["a", "b", "c", "d", "e"].map(|key| document.value(key));
         let values = values.each_ref().map(|value| value.as_deref().unwrap_or("-"));
         assert_eq!(values, ["3", "two lines", "Fixed #12", "-", "-"]);
+    }
+
+    #[test]
+    fn a_title_may_stand_above_the_front_matter() {
+        let document = Document::new("# State\n\n---\nStatus: paused\n---\nPhase: 2");
+        assert_eq!(document.value("status").as_deref(), Some("paused"));
+        assert_eq!(document.labelled("Phase").as_deref(), Some("2"));
     }
 
     #[test]

@@ -7,8 +7,8 @@ mod pause;
 use std::path::Path;
 
 use unhalt_plugin_sdk::{
-    Adapter, Cause, Check, Code, Context, Detail, Ending, Info, Location, Note, Problem, Progress,
-    Result, Run, Scope, Sign, State, Summary, state_file,
+    Adapter, Cause, Check, Context, Detail, Ending, Info, Location, Note, Problem, Progress,
+    Result, Run, Scope, Sign, State, StateFile, Summary, state_file,
 };
 
 use document::Document;
@@ -49,14 +49,7 @@ impl Adapter for Gsd {
 fn read(cx: &Context, planning: &Path) -> Result<Option<Run>> {
     let mut unreadable: Vec<Problem> = Vec::new();
     let state_path = planning.join("STATE.md");
-    let state = match cx.source.exists(&state_path).then(|| cx.source.text(&state_path)) {
-        Some(Ok(text)) => Some(text).filter(|text| !text.trim().is_empty()),
-        Some(Err(problem)) => {
-            unreadable.push(problem);
-            None
-        }
-        None => None,
-    };
+    let state = state_text(cx, &state_path, &mut unreadable);
     let document = Document::new(state.as_deref().unwrap_or_default());
     let state_time = document.value("last_updated").and_then(|time| document::time(&time));
     let pause = Pause::current(cx.source, planning, state_time, &mut unreadable);
@@ -80,7 +73,7 @@ fn read(cx: &Context, planning: &Path) -> Result<Option<Run>> {
         detail.packet.next_safe_step.get_or_insert_with(|| next_step(&document));
         detail.notes.extend(position(&document));
     }
-    detail.checks.extend(unreadable.iter().map(|file| Check::new(Code::Damaged, file.to_string())));
+    detail.checks.extend(unreadable.into_iter().map(Check::from));
 
     // A time with no zone can seem to lie ahead, but no record is later than its file.
     let modified = cx.source.stat(&path).map(|stat| stat.modified).unwrap_or_default();
@@ -98,6 +91,17 @@ fn read(cx: &Context, planning: &Path) -> Result<Option<Run>> {
         ..Summary::default()
     };
     Ok(Some(Run { summary, detail }))
+}
+
+fn state_text(cx: &Context, path: &Path, unreadable: &mut Vec<Problem>) -> Option<String> {
+    let read = cx.source.exists(path).then(|| StateFile::read(cx.source, path, 1))?;
+    let mut file = read.map_err(|problem| unreadable.push(problem)).ok()?;
+    unreadable.extend(file.clean());
+    if file.text.trim().is_empty() {
+        unreadable.push(Problem::new(path, "it is empty; restore it from git, or remove it"));
+        return None;
+    }
+    Some(file.text)
 }
 
 /// Plans are counted only once they are written, so only phases show how far the work is.

@@ -128,7 +128,7 @@ fn plan(handoff: &Value) -> Vec<Step> {
             let id = text::keep_value(&task["id"]);
             let Some(step) = describe(task, &["name"]).or(id.clone()) else { continue };
             let id = id.unwrap_or_else(|| step.clone());
-            let status = match task["status"].as_str().unwrap_or(unstated) {
+            let status = match &*task["status"].as_str().unwrap_or(unstated).to_ascii_lowercase() {
                 "done" => StepStatus::Done,
                 "in_progress" => StepStatus::Doing,
                 _ => StepStatus::Todo,

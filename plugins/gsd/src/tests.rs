@@ -1,3 +1,4 @@
+use unhalt_plugin_sdk::Code;
 use unhalt_plugin_sdk::StepStatus::{Doing, Done, Todo};
 use unhalt_plugin_sdk::testing::{self, conforming_runs, load, project};
 
@@ -89,4 +90,13 @@ fn a_torn_handoff_is_damage_or_alone_a_problem() {
 #[test]
 fn a_planning_folder_of_something_else_is_no_run() {
     assert_eq!(testing::read(&Gsd, &project(&[(".planning/ideas.md", "x")])), Ok(Vec::new()));
+}
+
+#[test]
+fn a_state_is_read_with_any_line_end_and_named_if_it_is_lost() {
+    assert_eq!(only_run(&[(STATE, &SHIPPED.replace('\n', "\r"))]), only_run(&[(STATE, SHIPPED)]));
+    for (text, cause) in [("\n", "empty"), ("\0\0", "NUL")] {
+        let problem = testing::read(&Gsd, &project(&[(STATE, text)])).unwrap_err();
+        assert!(problem.message.contains(cause), "{problem}");
+    }
 }

@@ -157,8 +157,12 @@ mod tests {
 
     #[test]
     fn a_torn_prd_is_a_problem() {
-        let problem = read(&Ralph, &project(&[("ralph/prd.json", r#"{"userStories": [{"#)]));
-        assert_eq!(problem.unwrap_err().path, "/home/dev/project/ralph/prd.json");
+        let torn = r#"{"userStories": [{"#;
+        let wide = torn.replace("", "\0");
+        for (name, text) in [("prd.json", torn), ("prd.json", &wide), ("ralph/prd.json", "")] {
+            let problem = read(&Ralph, &project(&[(name, text)])).unwrap_err();
+            assert_eq!(problem.path, format!("/home/dev/project/{name}"));
+        }
     }
 
     #[test]

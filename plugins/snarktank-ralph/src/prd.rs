@@ -23,11 +23,8 @@ impl Prd {
     pub fn parse(file: &StateFile) -> Result<Option<Self>> {
         let prd: Value = match jsonl::parse_document(file.text.as_bytes()) {
             Ok(prd) => prd,
-            Err(error)
-                if file.text.contains("\"userStories\"") || file.text.contains("\"passes\"") =>
-            {
-                let message =
-                    format!("unreadable JSON ({error}); repair it, or restore it from git");
+            Err(error) if was_a_prd(file) => {
+                let message = format!("unreadable JSON ({error}); repair it, or save it as UTF-8");
                 return Err(Problem::new(&file.path, message));
             }
             Err(_) => return Ok(None),
@@ -48,6 +45,13 @@ impl Prd {
         let open = self.stories.iter().filter(|story| !story.passes);
         open.min_by(|a, b| a.priority.total_cmp(&b.priority))
     }
+}
+
+/// Whether a file that is no JSON lies in the loop's own folder, or has the keys of its stories.
+fn was_a_prd(file: &StateFile) -> bool {
+    let text = text::printable(&file.text);
+    file.path.ends_with("ralph/prd.json")
+        || ["\"userStories\"", "\"passes\""].iter().any(|key| text.contains(key))
 }
 
 impl Story {

@@ -5,8 +5,8 @@ mod tasks;
 use std::path::Path;
 
 use unhalt_plugin_sdk::{
-    Adapter, Context, Detail, FileKind, Info, Location, Note, Progress, Result, Run, Scope, Sign,
-    State, StateFile, StepStatus, Summary, text,
+    Adapter, Check, Context, Detail, FileKind, Info, Location, Note, Problem, Progress, Result,
+    Run, Scope, Sign, State, StateFile, StepStatus, Summary, text,
 };
 
 use tasks::TaskList;
@@ -32,12 +32,11 @@ impl Adapter for SpecKit {
     }
 
     fn summarize(&self, cx: &Context, location: &Location) -> Result<Vec<Summary>> {
-        let run = self.parse(cx, &read(cx, &location.path)?)?;
-        Ok(run.into_iter().map(|run| run.summary).collect())
+        Ok(self.read(cx, &location.path)?.into_iter().map(|run| run.summary).collect())
     }
 
     fn inspect(&self, cx: &Context, run: &Summary) -> Result<Detail> {
-        let mut detail = self.parse(cx, &read(cx, &run.path)?)?.unwrap_or_default().detail;
+        let mut detail = self.read(cx, &run.path)?.unwrap_or_default().detail;
         if run.ending.state == State::Open {
             detail.notes.extend(open_checklists(cx, &run.path.with_file_name("checklists")));
         }
@@ -78,9 +77,22 @@ impl Adapter for SpecKit {
     }
 }
 
-fn read(cx: &Context, path: &Path) -> Result<StateFile> {
-    let hidden = path.ancestors().nth(2).is_some_and(|specs| specs.ends_with(".specify/specs"));
-    StateFile::read(cx.source, path, if hidden { 3 } else { 2 })
+impl SpecKit {
+    fn read(&self, cx: &Context, path: &Path) -> Result<Option<Run>> {
+        let hidden = path.ancestors().nth(2).is_some_and(|specs| specs.ends_with(".specify/specs"));
+        let mut file = StateFile::read(cx.source, path, if hidden { 3 } else { 2 })?;
+        let holes = file.clean();
+        match self.parse(cx, &file)? {
+            Some(mut run) => {
+                run.detail.checks.extend(holes.map(Check::from));
+                Ok(Some(run))
+            }
+            None if file.text.trim().is_empty() && holes.is_none() => {
+                Err(Problem::new(path, "it is empty; restore it from git, or remove it"))
+            }
+            None => holes.map_or(Ok(None), Err),
+        }
+    }
 }
 
 /// The part of a feature's name that an id can hold.
@@ -126,6 +138,28 @@ mod tests {
         assert!(going_on.text.contains("SPECIFY_FEATURE_DIRECTORY to specs/002-renewals "));
         assert_eq!(details.text, "- at most twice");
         assert!(checklists.text.starts_with("Boxes are unticked in wording.md."));
+    }
+
+    #[test]
+    fn a_damaged_list_is_named() {
+        let read = |text| read(&SpecKit, &project(&[("specs/a/tasks.md", text)]));
+        assert!(read("").unwrap_err().message.contains("empty"));
+        assert!(read("\0\0").unwrap_err().message.contains("NUL"));
+        assert!(read("- [x] T1 a\n\0\0").unwrap()[0].detail.checks[0].message.contains("NUL"));
+    }
+
+    #[test]
+    fn a_list_reads_the_same_however_it_was_saved() {
+        let read = |text: &str| read(&SpecKit, &project(&[("specs/a/tasks.md", text)])).unwrap();
+        let clean = "# Tasks: Fines\n- [x] T1 a\n- [ ] T2 b\n";
+        for (from, to) in [
+            ("\n", "\r"),
+            ("- [ ] ", "-\u{a0}[\u{a0}]\u{a0}"),
+            ("T2", "\x1b[1mT2"),
+            ("Tasks", "TASKS"),
+        ] {
+            assert_eq!(read(&clean.replace(from, to)), read(clean), "{to:?}");
+        }
     }
 
     #[test]

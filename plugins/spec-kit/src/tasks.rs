@@ -32,7 +32,8 @@ impl TaskList {
             in_task = step.is_some();
             list.tasks.extend(step.map(|step| Task { step, details: String::new() }));
             if list.title.is_none() && line.starts_with("# ") {
-                list.title = line.split_once("Tasks:").and_then(|(_, title)| text::keep(title));
+                let label = line.to_ascii_lowercase().find("tasks:");
+                list.title = label.and_then(|at| text::keep(line[at..].split_once(':')?.1));
             }
         }
         let is_template = list.title.as_deref() == Some(TEMPLATE_TITLE)

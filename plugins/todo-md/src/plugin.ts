@@ -16,10 +16,13 @@ function readList(path: string): { title: string | undefined; plan: Step[] } {
   } catch (error) {
     throw { path, message: String(error) };
   }
-  const boxes = [...text.matchAll(/^- \[([ xX])\] (.+)$/gm)];
+  const boxes = [...text.matchAll(/^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[([ xX])\][ \t]+(\S.*)/gm)];
   return {
-    title: /^# (.+)$/m.exec(text)?.[1],
-    plan: boxes.map(([, mark, step = ""]) => ({ step, status: mark === " " ? "todo" : "done" })),
+    title: /^# (.+)$/m.exec(text)?.[1]?.trim(),
+    plan: boxes.map(([, mark, step = ""]) => ({
+      step: step.trim(),
+      status: mark === " " ? "todo" : "done",
+    })),
   };
 }
 
