@@ -1,10 +1,10 @@
 //! The user's `config.toml`. A project has none: nothing in it is trusted.
 
-use std::path::Path;
-
 use serde::Deserialize;
 use unhalt_core::source::At;
-use unhalt_core::{Result, Source};
+use unhalt_core::{Kind, Problem, Result, text};
+
+use crate::Machine;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,11 +14,24 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn load(source: &dyn Source, config_dir: &Path) -> Result<Self> {
-        let path = config_dir.join("config.toml");
-        if !source.exists(&path) {
+    pub fn load(machine: &Machine) -> Result<Self> {
+        let path = machine.dirs.config.join("config.toml");
+        if !machine.source().exists(&path) {
             return Ok(Self::default());
         }
-        toml::from_str(&source.text(&path)?).at(&path)
+        let mut config: Self = toml::from_str(&machine.source().text(&path)?).at(&path)?;
+        if let Some(name) = &mut config.harness {
+            name.make_ascii_lowercase();
+            let harnesses =
+                machine.formats.iter().filter(|format| format.info.kind == Kind::Harness);
+            let known: Vec<&str> = harnesses.map(|format| &*format.info.name).collect();
+            if !known.contains(&&**name) {
+                let (name, known) = (text::excerpt(name, 60), known.join(", "));
+                let message =
+                    format!("there is no harness `{name}`; set `harness` to one of: {known}");
+                return Err(Problem::new(path, message));
+            }
+        }
+        Ok(config)
     }
 }

@@ -212,7 +212,7 @@ pub fn obstacle(run: &Run) -> Option<&str> {
 
 /// The configured harness, else the one last used in the project, else the first that is installed.
 fn preferred_harness(machine: &Machine, examined: &Examined) -> Result<String> {
-    let configured = Config::load(machine.source(), &machine.dirs.config)?.harness;
+    let configured = Config::load(machine)?.harness;
     let first = || {
         machine
             .installed_harnesses()
