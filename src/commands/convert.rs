@@ -6,6 +6,7 @@ use unhalt_core::source::{At, MAX_TEXT_BYTES};
 use unhalt_core::{Written, text};
 use unhalt_engine::catalog::Catalog;
 use unhalt_engine::convert::{Destination, Input, JSON};
+use unhalt_engine::own_writes::{self, Purpose};
 use unhalt_engine::{Error, Result};
 
 use crate::app::App;
@@ -34,13 +35,14 @@ pub struct Args {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     let target = args.to.to_lowercase();
-    let mut written = input(app, args.source.as_deref())?.convert(&app.machine, &target)?;
+    let input = input(app, args.source.as_deref())?;
+    let mut written = input.convert(&app.machine, &target)?;
     if !written.lost.is_empty() {
         terminal::notice(&format!("{target} cannot hold: {}.", written.lost.join(", ")));
     }
     match args.output.filter(|path| path != "-") {
         Some(path) => {
-            written.path = write(app, app.cwd.join(path), &written)?;
+            written.path = write(app, app.cwd.join(path), &written, input.purpose())?;
             app.print(&written, || format!("Wrote {}.", views::path(app, &written.path)))
         }
         None if app.global.json && target != JSON => terminal::print_json(&written),
@@ -69,7 +71,7 @@ fn input(app: &App, source: Option<&str>) -> Result<Input> {
     }
 }
 
-fn write(app: &App, path: PathBuf, written: &Written) -> Result<PathBuf> {
+fn write(app: &App, path: PathBuf, written: &Written, purpose: Purpose) -> Result<PathBuf> {
     let destination = Destination::at(&app.machine, path, written)?;
     let path = destination.path.clone();
     if destination.was.as_ref().is_some_and(|was| !was.is_empty() && *was != written.text) {
@@ -83,6 +85,7 @@ fn write(app: &App, path: PathBuf, written: &Written) -> Result<PathBuf> {
             "{id} fails if a file in the project changes. Write it all the same?"
         ))?;
     }
-    destination.write(&app.machine, app.project(), written)?;
+    let write = || destination.write(&app.machine, app.project(), written);
+    own_writes::noting(&app.machine, &path, purpose, write)?;
     Ok(path)
 }

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod as_saved;
 mod briefs;
 mod conformance;
 mod convert;
@@ -16,6 +17,7 @@ mod mcp;
 mod opencode;
 mod optim_plans;
 mod orphans;
+mod own_writes;
 mod ownership;
 mod packet;
 #[cfg(feature = "plugins")]

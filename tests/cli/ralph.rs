@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{World, assert_has, checks};
 
-const FILE: &str = ".aiwg/ralph/current-loop.json";
+pub const FILE: &str = ".aiwg/ralph/current-loop.json";
 
 /// A loop as aiwg's script leaves it after two iterations, started two hours ago.
 pub fn loop_with(changes: Value) -> String {

@@ -12,7 +12,7 @@ use crate::marks::Marks;
 use crate::processes::Processes;
 use crate::processes::offspring::Job;
 use crate::resume::{Options, Plan};
-use crate::{Machine, Project, Result, caller, git};
+use crate::{Machine, Project, Result, caller, git, own_writes};
 
 /// How many of the runs that describe the same work are read for it.
 const COMPANIONS: usize = 2;
@@ -90,7 +90,7 @@ pub fn examine_for<'m>(
     let facts = Facts {
         now: machine.now(),
         is_session: found.is_session(),
-        owner: found.owner.clone(),
+        owner: own_writes::owner(machine, &found),
         dir_missing: !dir.is_dir(),
         drift,
         processes: jobs.iter().map(|job| job.listed.clone()).collect(),

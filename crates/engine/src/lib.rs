@@ -20,6 +20,7 @@ pub mod install;
 pub mod kept;
 pub mod machine;
 pub mod marks;
+pub mod own_writes;
 mod ownership;
 mod patience;
 pub mod platform;

@@ -4,6 +4,7 @@ use unhalt_adapters::aiwg_ralph::{Attempt, Editor, Layout, Loop, Phase, Place};
 use unhalt_core::Lift;
 use unhalt_engine::catalog::{Catalog, Found};
 use unhalt_engine::examine::examine_for;
+use unhalt_engine::own_writes::{self, Purpose};
 use unhalt_engine::resume::{Attendant, Clearing, Options, Resume, needs_review};
 use unhalt_engine::store::Store;
 use unhalt_engine::{Error, ErrorKind, Machine, Project, Result};
@@ -150,7 +151,7 @@ fn change<T>(
     }
     let result = edit(&mut editor)?;
     let (state, edits) = editor.close()?;
-    store.apply(label, &edits)?;
+    own_writes::noting(machine, &place.path, Purpose::Work, || store.apply(label, &edits))?;
     Ok((state, result))
 }
 

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use unhalt_adapters::claude_state::{Approval, FILE, Saved};
 use unhalt_core::{Edit, text};
+use unhalt_engine::own_writes::{self, Purpose};
 use unhalt_engine::store::Store;
 use unhalt_engine::{Error, ErrorKind, Result, git};
 
@@ -86,7 +87,8 @@ pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
     if let Some(git_dir) = &app.project().git_dir {
         store = store.allowing(&git::exclude::list_in(git_dir));
     }
-    store.apply("state save", &edits)?;
+    let purpose = if args.only_answers() { Purpose::Preparation } else { Purpose::Work };
+    own_writes::noting(&app.machine, &path, purpose, || store.apply("state save", &edits))?;
     let state = show::Output::read(app, path)?;
     app.print(&state, || match &state.next_step {
         Some(step) => format!("Saved {name}. Next is {step}."),
@@ -100,6 +102,10 @@ impl Args {
         (self.prompt.is_none() || self.prompt == saved.prompt)
             && (self.steps.is_empty()
                 || saved.sequence.iter().map(|(_, step)| step).eq(&self.steps))
+    }
+
+    fn only_answers(&self) -> bool {
+        self.answer.is_some() && self.done.is_empty()
     }
 
     /// New steps for the same request need not repeat it.
@@ -131,9 +137,7 @@ impl Args {
         saved.completed.extend(&self.done);
         saved.class = self.class.as_deref().map(str::to_uppercase).or(saved.class);
         // An answer can be given from any checkout, so it says nothing of where the work is.
-        if let Some(repo) = git::facts(&app.project().root)
-            .filter(|_| self.answer.is_none() || !self.done.is_empty())
-        {
+        if let Some(repo) = git::facts(&app.project().root).filter(|_| !self.only_answers()) {
             saved.branch = repo.branch;
             let dirty = repo.dirty.into_iter().flatten().filter(|path| !path.ends_with(FILE));
             let dirty: Vec<String> = dirty.filter_map(|path| line(&path).ok()).collect();

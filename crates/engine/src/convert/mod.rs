@@ -7,12 +7,13 @@ use std::path::Path;
 use unhalt_core::facts::{Drift, EditState, EditedFile, Facts};
 use unhalt_core::judge::{self, REPORT_CHARS};
 use unhalt_core::source::At;
-use unhalt_core::{Report, StateFile, Written, text};
+use unhalt_core::{Check, Code, Report, StateFile, Written, text};
 
 pub use self::destination::Destination;
 use crate::catalog::{Catalog, Query};
 use crate::examine::{Examined, examine};
 use crate::machine::Format;
+use crate::own_writes::Purpose;
 use crate::project::real;
 use crate::{Error, ErrorKind, Machine, Project, Result};
 
@@ -97,6 +98,17 @@ impl Input {
         };
         Err(Error::failed(format!("{} {fault}.", name.display()))
             .hint("Give a run's id, a state file, a note, or what `--to json` printed."))
+    }
+
+    /// A copy of a run that an agent may be at work on needs the same care as that run.
+    pub fn purpose(&self) -> Purpose {
+        let shows_owner =
+            |check: &Check| matches!(check.code, Code::OwnerAlive | Code::OwnerUnknown);
+        if self.report.checks.iter().any(shows_owner) {
+            Purpose::Work
+        } else {
+            Purpose::Preparation
+        }
     }
 
     pub fn convert(&self, machine: &Machine, target: &str) -> Result<Written> {
