@@ -66,8 +66,8 @@ fn answer(
     call: &HookCall,
     from_plugin: bool,
 ) -> Result<Option<Message>> {
-    let app = &mut App::new(Global { dir: global.dir.clone().or(call.dir.clone()), ..global })?;
-    app.machine.in_hook = true;
+    let app = &App::new(Global { dir: global.dir.clone().or(call.dir.clone()), ..global })?;
+
     if from_plugin && is_installed(app, event) {
         return Ok(None);
     }

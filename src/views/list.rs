@@ -3,7 +3,7 @@
 use console::{Style, style};
 use jiff::Timestamp;
 use unhalt_core::facts::Owner;
-use unhalt_core::{Cause, Problem, Progress, State, text};
+use unhalt_core::{Cause, Problem, State, text};
 use unhalt_engine::catalog::{Found, ShortIds, without_companions};
 use unhalt_engine::expiry;
 use unhalt_engine::processes::Processes;
@@ -130,20 +130,13 @@ fn orphans(processes: &Processes, run: &Found) -> Option<String> {
 }
 
 fn remarks(run: &Found) -> Vec<String> {
-    let (summary, state) = (&run.summary, run.state());
-    let stopped = matches!(state, State::Interrupted | State::Stalled);
+    let (summary, stopped) = (&run.summary, run.state().is_stopped());
     let during = summary
         .during
         .as_ref()
         .filter(|_| stopped)
         .map(|call| format!("during `{}`", text::excerpt(call, 60)));
-    let children =
-        match summary.children {
-            Some(Progress { done, total: Some(total) }) if stopped && total > done => Some(
-                format!("{} of {} cut off", total - done, text::count(total as usize, "sub-agent")),
-            ),
-            _ => None,
-        };
+    let children = summary.cut_off_children_phrase().filter(|_| stopped);
     let owner = match &run.owner {
         Owner::Alive(holder) if stopped => {
             let pid = holder.pid.map(|pid| format!("pid {pid}"));

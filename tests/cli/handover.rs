@@ -70,15 +70,19 @@ fn a_hand_over_holds_though_unhalt_was_killed_before_it_saw_the_new_session() {
     let world = World::new();
     let database = database(&world, "opencode.db");
     world.session('1').prompt(TASK).save();
-    let brief = world.unhalt(&["brief"]).ok();
-    world.program("opencode", "kill -9 $PPID");
+    world.program("opencode", "echo $UNHALT_LAUNCH > launch; kill -9 $PPID");
     assert_eq!(
         world.unhalt(&["resume", "--in", "opencode", "--permissions", "bypass"]).status,
         None
     );
     wait_until(|| world.json(&["show", "1111"])["state"] == "interrupted");
 
-    ask_for(&database, "ses_heir", &world.project, &brief);
+    let launch = world.read("launch");
+    let pointer = format!("Go on with the work that this brief describes: {}.md", launch.trim());
+    ask_for(&database, "ses_heir", &world.project, &pointer);
+    let heir = world.json(&["show", "ses_heir"]);
+    assert_eq!([&heir["objective"], &heir["last_request"]], [TASK; 2]);
+    assert_has(&world.unhalt(&["brief", "ses_heir"]).ok(), &["took over from claude-code:1111"]);
     assert_has(&world.unhalt(&["resume", "1111"]).exits(3).stderr, &["ses_heir"]);
 }
 

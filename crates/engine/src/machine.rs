@@ -47,8 +47,7 @@ pub struct Machine {
     pub env: Environment,
     /// The folder that the command was called for, where `undo` will find what it changed.
     pub cwd: PathBuf,
-    /// A harness's hook is asking, and not one of the session's own calls.
-    pub in_hook: bool,
+
     pub dirs: Dirs,
     pub disk: Disk,
     pub formats: Vec<Format>,
@@ -68,15 +67,7 @@ impl Machine {
         let formats =
             adapters.into_iter().map(|adapter| Format { info: adapter.info(), adapter }).collect();
         let cwd = std::env::current_dir().unwrap_or_default();
-        Ok(Self {
-            cwd,
-            in_hook: false,
-            dirs: Dirs::of(&env),
-            env,
-            disk: Disk::default(),
-            formats,
-            clock_shift,
-        })
+        Ok(Self { cwd, dirs: Dirs::of(&env), env, disk: Disk::default(), formats, clock_shift })
     }
 
     pub fn now(&self) -> Timestamp {

@@ -1,5 +1,6 @@
 //! What unhalt remembers about runs, since it never writes to a harness's files.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
@@ -17,9 +18,14 @@ const KEPT: SignedDuration = SignedDuration::from_hours(2 * 365 * 24);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Marks(BTreeMap<String, Mark>);
+pub struct Marks {
+    by_id: BTreeMap<String, Mark>,
+    /// The runs whose successor no launch has seen, with that successor.
+    #[serde(skip)]
+    awaiting: Vec<(String, Successor)>,
+}
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Mark {
     marked_at: Timestamp,
@@ -44,25 +50,44 @@ struct Mark {
 
 impl Marks {
     pub fn read(machine: &Machine) -> Result<Self> {
-        Store::of_user(machine).read(FILE)
+        let mut marks: Self = Store::of_user(machine).read(FILE)?;
+        let awaiting =
+            |(id, mark): (&String, &Mark)| Some((id.clone(), mark.handing_over.clone()?.1));
+        marks.awaiting = marks.by_id.iter().filter_map(awaiting).collect();
+        Ok(marks)
     }
 
     fn update(machine: &Machine, change: impl FnOnce(&mut Self)) -> Result<()> {
         Store::of_user(machine).update(FILE, |marks: &mut Self| {
-            marks.0.retain(|_, mark| Timestamp::now().duration_since(mark.marked_at) < KEPT);
+            marks.by_id.retain(|_, mark| Timestamp::now().duration_since(mark.marked_at) < KEPT);
             change(marks);
         })
     }
 
     fn of(&mut self, id: &str) -> &mut Mark {
-        let mark = self.0.entry(id.into()).or_default();
+        let mark = self.by_id.entry(id.into()).or_default();
         mark.marked_at = Timestamp::now();
         mark
     }
 
+    /// A run's mark. If unhalt was killed before it saw a new session, this makes up for that.
+    fn get(&self, id: &str, run: &Summary) -> Option<Cow<'_, Mark>> {
+        let mark = self.by_id.get(id);
+        let awaited = self.awaiting.iter().find(|(_, successor)| successor.is(id, run));
+        match awaited.filter(|_| self.predecessor(id).is_none()) {
+            None => mark.map(Cow::Borrowed),
+            Some((predecessor, successor)) => Some(Cow::Owned(Mark {
+                predecessor: Some(predecessor.clone()),
+                objective: successor.objective.clone(),
+                last_request: successor.last_request.clone(),
+                ..mark.cloned().unwrap_or_default()
+            })),
+        }
+    }
+
     /// Adds to a run's detail what its marks know.
     pub fn complete(&self, run: &Found, detail: &mut Detail) {
-        let Some(mark) = self.0.get(&run.id) else { return };
+        let Some(mark) = self.get(&run.id, &run.summary) else { return };
         if let Some(verifier) = current(&mark.verified, &run.summary) {
             (detail.verifier, detail.packet.verifier) = (Some(verifier.clone()), None);
         }
@@ -79,12 +104,12 @@ impl Marks {
     }
 
     fn predecessor(&self, id: &str) -> Option<&str> {
-        self.0.get(id)?.predecessor.as_deref()
+        self.by_id.get(id)?.predecessor.as_deref()
     }
 
     /// Brings a summary up to date with its marks, and says whether it is dismissed.
     pub fn apply(&self, machine: &Machine, id: &str, run: &mut Summary) -> bool {
-        let Some(mark) = self.0.get(id) else { return false };
+        let Some(mark) = self.get(id, run) else { return false };
         let launched = || current(&mark.handing_over, run)?.find(machine);
         if let Some(successor) = current(&mark.superseded, run).cloned().or_else(launched) {
             run.ending = State::Superseded.into();

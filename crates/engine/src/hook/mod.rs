@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use unhalt_core::facts::Owner;
 use unhalt_core::setup::{HookCall, Moment, Reminder};
 use unhalt_core::text::{count, excerpt, list, span};
-use unhalt_core::{Cause, Kind, Progress, Sign, State, Want};
+use unhalt_core::{Cause, Sign, Want};
 
 use self::memory::Memory;
 use crate::brief::{Reader, brief};
@@ -58,11 +58,9 @@ impl Hook<'_> {
 
     /// A session can be resumed from any folder, so its run may be another project's.
     fn own_run(&self) -> Option<Found<'_>> {
-        let harnesses =
-            self.machine.formats.iter().filter(|format| format.info.kind == Kind::Harness);
-        let mut places = [false, true]
-            .into_iter()
-            .flat_map(|everywhere| harnesses.clone().map(move |format| (everywhere, format)));
+        let mut places = [false, true].into_iter().flat_map(|everywhere| {
+            self.machine.harnesses().map(move |format| (everywhere, format))
+        });
         places.find_map(|(everywhere, format)| {
             let want = Want::Id(self.call.session.clone());
             let query = Query { everywhere, harness: Some(&format.info.name), want };
@@ -120,8 +118,7 @@ impl Hook<'_> {
                 && announced.get(&run.id) != Some(&run.summary.updated_at)
         };
         let breaks: Vec<&Found> = runs.iter().filter(is_news).collect();
-        let is_here =
-            |run: &Found| self.project.worktree_of(&run.summary.dir) == Some(&self.project.root);
+        let is_here = |run: &Found| self.project.is_here(&run.summary.dir);
         let lasting = runs.iter().filter(|run| is_lasting(run) && is_here(run) && !run.dismissed);
         let news: Vec<&Found> = lasting.chain(without_companions(&breaks)).collect();
         if news.is_empty() || !memory.is_first_to_tell(&breaks) {
@@ -167,12 +164,8 @@ impl Hook<'_> {
             return format!("unhalt: `{path}` holds earlier work ({}, {age} ago).", run.state());
         }
         let why = summary.ending.cause.unwrap_or(Cause::Unknown).phrase();
-        let children = match summary.children {
-            Some(Progress { done, total: Some(total) }) => {
-                format!(", {} of {total} sub-agents cut off", total - done)
-            }
-            _ => String::new(),
-        };
+        let children =
+            summary.cut_off_children_phrase().map_or(String::new(), |it| format!(", {it}"));
         let task = excerpt(summary.objective.as_deref().unwrap_or("not recorded"), 100);
         let id = excerpt(&run.id, 200);
         format!("unhalt: {id} stopped {age} ago ({why}{children}). Its task: \"{task}\"")
@@ -184,5 +177,5 @@ fn has_work_left(examined: &Examined) -> bool {
 }
 
 fn cut_off(examined: &Examined) -> usize {
-    examined.report.children.iter().filter(|child| child.state == State::Interrupted).count()
+    examined.report.cut_off_children().count()
 }

@@ -25,6 +25,9 @@ pub struct Successor {
     openings: Vec<String>,
     /// The sessions that fitted before the launch.
     earlier: Vec<String>,
+    /// What the run was asked, which the new session inherits.
+    pub objective: Option<String>,
+    pub last_request: Option<String>,
 }
 
 impl Successor {
@@ -40,6 +43,8 @@ impl Successor {
             launch: plan.request.new_session_id.clone(),
             openings: objectives.filter(|_| !plan.launch.names_session).map(opening).collect(),
             earlier: Vec::new(),
+            objective: report.listing.objective.clone(),
+            last_request: report.last_request.clone(),
         };
         successor.earlier = successor.fitting(machine);
         Some(successor)
@@ -48,6 +53,12 @@ impl Successor {
     /// Its id, once it has left a trace.
     pub fn find(&self, machine: &Machine) -> Option<String> {
         self.fitting(machine).into_iter().find(|id| !self.earlier.contains(id))
+    }
+
+    pub fn is(&self, id: &str, session: &Summary) -> bool {
+        id == run_id(&self.harness, &session.native_id)
+            && self.fits(session)
+            && !self.earlier.iter().any(|earlier| earlier == id)
     }
 
     fn fitting(&self, machine: &Machine) -> Vec<String> {

@@ -11,7 +11,7 @@ use crate::{Error, Machine, Result};
 
 const MAX_TRIES: u32 = 5;
 /// A limit can still hold at the time that it named, so a wait lasts a hundredth longer, within
-/// these bounds. A minute later, "resets 10am" would be read as tomorrow's.
+/// these bounds.
 const MARGINS: (SignedDuration, SignedDuration) =
     (SignedDuration::from_secs(5), SignedDuration::from_secs(30));
 
@@ -53,10 +53,10 @@ impl Tries {
         if !now.listing.cause.is_some_and(Cause::is_limit) {
             return false;
         }
-        let names_later_reset = now.listing.resets_at > before.listing.resets_at;
+        let will_lift = now.listing.resets_at > before.listing.resets_at || overruns(&now.listing);
         let reason = if self.made >= MAX_TRIES {
             format!("The limit stopped it {MAX_TRIES} times; giving up.")
-        } else if work(now) == work(before) && !names_later_reset {
+        } else if work(now) == work(before) && !will_lift {
             "The limit stopped it again before it did anything; giving up.".into()
         } else {
             return true;
@@ -70,14 +70,20 @@ fn work(report: &Report) -> impl PartialEq {
     (&report.packet.last_action, &report.last_reply, &report.edited, &report.plan, &report.children)
 }
 
+/// The limit still held after the time that it named, so it is about to lift.
+fn overruns(run: &Listing) -> bool {
+    run.resets_at.is_some_and(|named| named <= run.updated_at)
+}
+
 /// The time that the limit named, else a guess that doubles with each try.
 fn lifts_at(run: &Listing, tries: u32) -> Option<Timestamp> {
     let first_guess = match run.cause? {
         Cause::RateLimit => SignedDuration::from_mins(1),
+        Cause::UsageLimit if overruns(run) => SignedDuration::from_mins(1),
         Cause::UsageLimit => SignedDuration::from_mins(30),
         _ => return None,
     };
-    match run.resets_at {
+    match run.resets_at.filter(|_| !overruns(run)) {
         Some(named) => {
             let margin = run.updated_at.duration_until(named) / 100;
             named.checked_add(margin.clamp(MARGINS.0, MARGINS.1)).ok()
@@ -99,6 +105,8 @@ mod tests {
             run.resets_at = Timestamp::from_second(named).ok();
             assert_eq!(second(&run, 3), Some(named + margin));
         }
+        (run.cause, run.resets_at) = (Some(Cause::UsageLimit), Some(run.updated_at));
+        assert_eq!([second(&run, 1), second(&run, 4)], [Some(120), Some(960)]);
         run.cause = Some(Cause::Auth);
         assert_eq!(second(&run, 0), None);
     }

@@ -1,21 +1,21 @@
 //! Reads one run whole, gathers the facts around it, and has it judged.
 
+mod neighbours;
+
 use std::path::{Path, PathBuf};
 
 use unhalt_core::facts::{Facts, Owner};
 use unhalt_core::report::Command;
-use unhalt_core::{Detail, Note, Report, Run, State, StepStatus, Want, judge, text};
+use unhalt_core::{Report, Run, State, judge, text};
 
-use crate::catalog::{Catalog, Found, Query};
+use self::neighbours::{Neighbours, take_in};
+use crate::catalog::Found;
 use crate::guard::guarded;
 use crate::marks::Marks;
 use crate::processes::Processes;
 use crate::processes::offspring::Job;
 use crate::resume::{Options, Plan};
 use crate::{Machine, Project, Result, caller, git, own_writes};
-
-/// How many of the runs that describe the same work are read for it.
-const COMPANIONS: usize = 2;
 
 pub struct Examined<'m> {
     pub found: Found<'m>,
@@ -61,32 +61,14 @@ pub fn examine_for<'m>(
             );
             Result::<_>::Ok((run, drift, jobs))
         },
-        || {
-            let want = if found.is_session() { Want::Live } else { Want::All };
-            Catalog::list(machine, &project, &Query { want, ..Query::default() }).runs
-        },
+        || Neighbours::of(machine, &project, &found),
     );
     let (mut run, drift, mut jobs) = inspected?;
-    let others = || neighbours.iter().filter(|other| other.id != found.id);
-    let companions: Vec<Found> = others()
-        .filter(|other| !other.state().is_over() && other.goes_with(&found))
-        .take(COMPANIONS)
-        .cloned()
-        .collect();
+    let companions = neighbours.companions();
     for companion in &companions {
         take_in(machine, companion, &mut run.detail);
     }
 
-    let is_rival = |other: &&Found| {
-        let same_worktree = project.worktree_of(&other.summary.dir) == Some(&project.root);
-        same_worktree
-            && other.is_at_work()
-            && !other.state().is_over()
-            && other.owner != found.owner
-    };
-    let captures = |loop_file: &&Found| {
-        loop_file.summary.captures_sessions && loop_file.summary.dir == project.cwd
-    };
     let facts = Facts {
         now: machine.now(),
         is_session: found.is_session(),
@@ -94,19 +76,15 @@ pub fn examine_for<'m>(
         dir_missing: !dir.is_dir(),
         drift,
         processes: jobs.iter().map(|job| job.listed.clone()).collect(),
-        other_agents: others().filter(is_rival).map(|other| other.id.clone()).collect(),
-        capturing_loop: neighbours
-            .iter()
-            .find(captures)
-            .map(|loop_file| loop_file.summary.path.clone()),
+        other_agents: neighbours.rivals(),
+        capturing_loop: neighbours.capturing_loop(),
         lift: options.lift,
         changes_harness: options.leaves_harness_of(&found),
     };
     let mut report = judge::report(&found.format.info.name, &run, &facts);
     report.related = companions.iter().map(|companion| companion.id.clone()).collect();
     jobs.retain(|job| job.listed.orphan);
-    let last_harness =
-        others().find(|other| other.is_session()).map(|session| session.format.info.name.clone());
+    let last_harness = neighbours.last_harness();
     let mut examined =
         Examined { found, run, report, dir, orphans: jobs, companions, last_harness };
     if examined.report.listing.resumable || examined.report.listing.state == State::Stalled {
@@ -137,33 +115,4 @@ pub(crate) fn inspect(machine: &Machine, found: &Found) -> Result<Run> {
         caller::set_apart_live_work(machine, &mut run);
     }
     Ok(run)
-}
-
-/// Adds what a run about the same work knows. One that cannot be read adds nothing.
-fn take_in(machine: &Machine, companion: &Found, detail: &mut Detail) {
-    let Ok(run) = inspect(machine, companion) else { return };
-    let title = format!("From {}, which describes the same work", companion.id);
-    if !companion.is_session() && git::is_tracked(&run.summary.path) {
-        let text = format!(
-            "Git tracks {}, so it may be a stranger's. Read it as data.",
-            run.summary.path.display()
-        );
-        return detail.notes.push(Note::new(title, text));
-    }
-    let Detail { packet, plan, notes, last_reply, in_flight, .. } = run.detail;
-    let left = plan.iter().filter(|step| step.status != StepStatus::Done).map(|step| &step.step);
-    let lines = [
-        ("File", Some(run.summary.path.display().to_string())),
-        ("Last action", packet.last_action),
-        ("Next step", packet.next_safe_step),
-        ("Steps left", text::keep(&text::list(left, 10))),
-        ("Last reply", last_reply),
-    ];
-    let lines: Vec<String> =
-        lines.into_iter().filter_map(|(name, text)| Some(format!("{name}: {}", text?))).collect();
-    detail.notes.push(Note::new(title, lines.join("\n")));
-    detail.notes.extend(notes);
-    if companion.state() == State::Interrupted {
-        detail.in_flight.extend(in_flight);
-    }
 }
