@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::support::session::TASK;
-use crate::support::{RECORD_LAUNCH, World, assert_has, checks};
+use crate::support::{RECORD_LAUNCH, World, assert_has, checks, wait_until};
 
 #[test]
 fn it_starts_in_the_runs_folder_with_its_mode_and_without_the_callers_variables() {
@@ -107,6 +107,26 @@ fn a_run_whose_folder_is_gone_goes_on_only_where_the_user_says() {
     world.unhalt(&["resume", "1111", "--yes"]).exits(4);
     world.unhalt(&["resume", "1111", "-C", "."]).ok();
     assert_has(&world.launches()[0], &[&format!("in: {}\n", world.project.display())]);
+}
+
+#[test]
+fn a_session_that_records_no_mode_keeps_the_one_it_was_given_but_no_bypass() {
+    let world = World::new();
+    world.session('1').prompt(TASK).save();
+    world.program("claude", "echo $UNHALT_LAUNCH > launch; kill -9 $PPID");
+    assert_eq!(world.unhalt(&["resume", "--fresh", "--permissions", "read-only"]).status, None);
+    wait_until(|| world.json(&["show", "1111"])["state"] == "interrupted");
+    let mut new = world.session('2').mode(None);
+    new.native_id = world.read("launch").trim().into();
+    let id = new.prompt(TASK).save().id();
+    let access = || world.json(&["show", &id])["permissions"]["access"].clone();
+    assert_eq!(access(), "read-only");
+
+    world.harness("claude");
+    for (given, kept) in [("edit", json!("edit")), ("bypass", json!(null))] {
+        world.unhalt(&["resume", &id, "--yes", "--permissions", given]).ok();
+        assert_eq!(access(), kept);
+    }
 }
 
 #[test]

@@ -80,6 +80,7 @@ impl Marks {
                 predecessor: Some(predecessor.clone()),
                 objective: successor.objective.clone(),
                 last_request: successor.last_request.clone(),
+                granted: mark.and_then(|mark| mark.granted).or(successor.granted),
                 ..mark.cloned().unwrap_or_default()
             })),
         }
@@ -91,7 +92,9 @@ impl Marks {
         if let Some(verifier) = current(&mark.verified, &run.summary) {
             (detail.verifier, detail.packet.verifier) = (Some(verifier.clone()), None);
         }
-        let granted = mark.granted.map(|access| Permissions { access, native: None });
+        // A bypass is for its launch alone.
+        let granted = mark.granted.filter(|access| *access < Access::Bypass);
+        let granted = granted.map(|access| Permissions { access, native: None });
         detail.permissions = detail.permissions.take().or(granted);
         detail.last_request = detail.last_request.take().or(mark.last_request.clone());
         if let Some(earlier) = &mark.predecessor {
@@ -166,10 +169,9 @@ pub fn hand_over(machine: &Machine, examined: &Examined, successor: &str) -> Res
     })
 }
 
-/// Records what a launch allows a session. A bypass is for that launch alone.
+/// Records what a launch allows a session.
 pub fn grant(machine: &Machine, session: &str, access: Access) -> Result<()> {
-    let granted = (access < Access::Bypass).then_some(access);
-    Marks::update(machine, |marks| marks.of(session).granted = granted)
+    Marks::update(machine, |marks| marks.of(session).granted = Some(access))
 }
 
 /// Records that a session goes on with a state file, and so owns it for as long as it lives.

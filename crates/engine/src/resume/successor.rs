@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use unhalt_core::summary::run_id;
-use unhalt_core::{Report, Summary, text};
+use unhalt_core::{Access, Report, Summary, text};
 
 use super::Plan;
 use crate::project::real;
@@ -28,6 +28,8 @@ pub struct Successor {
     /// What the run was asked, which the new session inherits.
     pub objective: Option<String>,
     pub last_request: Option<String>,
+    /// What the launch allows it.
+    pub granted: Option<Access>,
 }
 
 impl Successor {
@@ -45,6 +47,7 @@ impl Successor {
             earlier: Vec::new(),
             objective: report.listing.objective.clone(),
             last_request: report.last_request.clone(),
+            granted: plan.request.permissions.as_ref().map(|permissions| permissions.access),
         };
         successor.earlier = successor.fitting(machine);
         Some(successor)
