@@ -105,7 +105,11 @@ impl<'a> Steps<'a> {
     }
 
     fn first_open(&self) -> Option<Step> {
-        let listed = self.outline.all().filter(|block| self.roles[block.at].is_some());
+        self.first_open_in(0..self.outline.end())
+    }
+
+    fn first_open_in(&self, blocks: Range<usize>) -> Option<Step> {
+        let listed = self.outline.blocks(blocks).filter(|block| self.roles[block.at].is_some());
         listed.filter_map(|block| self.step(block)).find(is_open)
     }
 
@@ -139,7 +143,13 @@ impl<'a> Steps<'a> {
             match label.map(|label| label.value).filter(|text| !text.is_empty()) {
                 _ if is_listed => {}
                 Some(text) => self.take(head, text, Role::LabelledStep),
-                None => self.take_text(section),
+                None => self.take_text(section.clone()),
+            }
+            // What stands under a listed step that is done only describes it.
+            let whole = head.at..section.end;
+            let has_denial = self.roles[whole.clone()].contains(&Some(Role::Denial));
+            if (has_denial || !is_listed) && self.first_open_in(whole).is_none() {
+                self.take_afterthoughts(section);
             }
         }
     }
@@ -167,17 +177,21 @@ impl<'a> Steps<'a> {
         is_listed
     }
 
-    /// Without a list, the step is a section's first text. More work may follow a "none".
+    /// Without a list, the step is a section's first text.
     fn take_text(&mut self, section: Range<usize>) {
         let own = self.outline.blocks(section).take_while(|block| block.level().is_none());
         let texts = own.filter(|block| !is_placeholder(block.text));
-        let Some(first) = texts.clone().min_by_key(|block| block.kind == Kind::Opaque) else {
-            return;
-        };
-        self.take(first, first.text, Role::Step);
-        if self.step(first).is_none_or(|step| !is_open(&step)) {
-            let later = texts.filter(|block| block.at > first.at && block.kind == Kind::Paragraph);
-            for block in later.filter(|block| wording::may_ask_for_work(block.text)) {
+        if let Some(first) = texts.min_by_key(|block| block.kind == Kind::Opaque) {
+            self.take(first, first.text, Role::Step);
+        }
+    }
+
+    /// Takes whatever else in a section may ask for work, after it has said "none" or "done".
+    fn take_afterthoughts(&mut self, section: Range<usize>) {
+        for block in self.outline.blocks(section) {
+            let is_free =
+                !self.holds(block) && block.kind != Kind::Opaque && block.level().is_none();
+            if is_free && wording::may_ask_for_work(block.text) {
                 self.take(block, block.text, Role::Step);
             }
         }

@@ -97,7 +97,7 @@ pub fn says_none(text: &str) -> bool {
         && !clauses(text).skip(1).any(may_ask_for_work)
 }
 
-/// After a sentence that calls something done, the first that is no plain report.
+/// Of a text that calls something done, the first sentence that goes beyond a plain report.
 pub fn sequel(text: &str) -> Option<&str> {
     let reports = |word: &str| {
         word.ends_with("ed")
@@ -106,7 +106,9 @@ pub fn sequel(text: &str) -> Option<&str> {
     };
     let is_report =
         |sentence| words(&key(sentence)).any(reports) && !clauses(sentence).any(may_ask_for_work);
-    sentences(text).skip(1).find(|sentence| !is_report(sentence))
+    let mut sentences = sentences(text);
+    let qualified = sentences.next().filter(|first| clauses(first).skip(1).any(is_reservation));
+    qualified.or_else(|| sentences.find(|sentence| !is_report(sentence)))
 }
 
 /// The first sentence of any prose that plainly names work to come.
@@ -146,15 +148,17 @@ fn points_ahead(clause: &str) -> bool {
 
 /// Errs towards yes, so it suits only words that stand beside "none" or "done".
 pub fn may_ask_for_work(clause: &str) -> bool {
+    is_reservation(clause) || points_ahead(clause) || is_order(&key(clause))
+}
+
+/// "But not the lexer", "tests next".
+fn is_reservation(clause: &str) -> bool {
     let cues = "still yet need needs todo should must remain remains remaining left later pending \
-                waiting not broken fails failing blocked untested unfinished";
+                waiting missing not broken fails failing blocked untested unfinished";
     let said = key(clause);
     let has = |vocabulary| words(&said).any(|word| is_among(word, vocabulary));
     let is_next = [words(&said).next(), words(&said).last()].contains(&Some("next"));
-    has("but except however")
-        || points_ahead(clause)
-        || is_order(&said)
-        || (has(cues) || is_next) && !is_negative(&said)
+    has("but except however") || (has(cues) || is_next) && !is_negative(&said)
 }
 
 /// "Test the parser" is one, and "test suite is green" is not.
