@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::opencode::{ask_for, database};
+use crate::support::files::set_mode;
 use crate::support::session::{Session, TASK};
 use crate::support::{World, assert_has, wait_until};
 
@@ -143,4 +144,17 @@ fn a_typed_pointer_to_the_brief_is_no_request() {
     );
     database.execute_batch(&sql).unwrap();
     assert_eq!(world.json(&["show", "ses_old"])["last_request"], TASK);
+}
+
+#[test]
+fn a_harness_that_cannot_start_takes_over_nothing() {
+    let world = World::new();
+    let database = database(&world, "opencode.db");
+    world.session('1').prompt(TASK).save();
+    let program = world.write(world.bin.join("opencode"), "#!/no/such/interpreter\n");
+    set_mode(&program, 0o755);
+    world.unhalt(&["resume", "--in", "opencode", "--permissions", "bypass"]).exits(1);
+
+    ask_for(&database, "ses_users", &world.project, TASK);
+    assert_eq!(successor(&world, "1111"), Value::Null);
 }

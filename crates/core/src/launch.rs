@@ -139,7 +139,26 @@ pub fn is_plain_id(id: &str) -> bool {
         && id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
 }
 
+/// Whether a word of a command line is this option, alone or with its value attached.
+pub fn is_option(word: &str, option: &str) -> bool {
+    let is_short = option.len() == 2 && option.starts_with('-');
+    word.strip_prefix(option)
+        .is_some_and(|rest| is_short || rest.is_empty() || rest.starts_with('='))
+}
+
 pub fn is_uuid(id: &str) -> bool {
     id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && id.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_option_is_known_with_its_value_but_not_as_the_start_of_another() {
+        let words = ["-s", "-sread-only", "--sandbox", "--sandbox=none", "--sandbox-image", "s"];
+        let found = words.map(|word| is_option(word, "-s") || is_option(word, "--sandbox"));
+        assert_eq!(found, [true, true, true, true, false, false]);
+    }
 }

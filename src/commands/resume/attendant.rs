@@ -1,6 +1,7 @@
 //! The person at the terminal, as the engine sees them.
 
 use std::cell::RefCell;
+use std::io::{IsTerminal, stdin, stdout};
 
 use indicatif::ProgressBar;
 use jiff::Timestamp;
@@ -64,6 +65,10 @@ pub fn waiting_until(app: &App, until: Timestamp) -> String {
 }
 
 impl Attendant for Person<'_> {
+    fn has_terminal(&self) -> bool {
+        stdin().is_terminal() && stdout().is_terminal()
+    }
+
     fn tell(&self, event: Event) {
         if !matches!(event, Event::Waiting { .. }) {
             self.countdown.take();

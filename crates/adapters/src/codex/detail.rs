@@ -107,7 +107,7 @@ fn add_goal(cx: &Context, detail: &mut Detail, thread: &str, goal: String) {
         Some("complete") => return,
         None => "Its goal".into(),
         Some(status) => {
-            if detail.plan.iter().all(|step| step.status == StepStatus::Done) {
+            if detail.plan.iter().all(|step| step.is_done()) {
                 detail.plan.push(Step { step: goal.clone(), status: StepStatus::Doing });
             }
             format!("Its goal ({status}; typing `/goal resume` in Codex takes it up again)")

@@ -1,6 +1,7 @@
 //! The commands that resume a thread or start one.
 
 use regex::{Captures, Regex};
+use unhalt_core::launch::is_uuid;
 use unhalt_core::launch::{Harness, Refusal};
 use unhalt_core::{Delivery, Launch, Problem, Request, Result, Run};
 
@@ -15,10 +16,7 @@ const KEEPS_PLAN_MODE: [u32; 2] = [0, 177];
 pub fn resume(run: &Run, request: &Request) -> Result<Launch> {
     let id = &run.summary.native_id;
     // Codex takes any other text for a thread's name, and starts a new thread if none has it.
-    if id.len() != 36
-        || id.starts_with('-')
-        || !id.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
-    {
+    if !is_uuid(id) {
         let message = "the name holds no thread id; rename it back, or resume with `--fresh`";
         return Err(Problem::new(&run.summary.path, message));
     }

@@ -30,7 +30,7 @@ use std::path::PathBuf;
 use unhalt_core::launch::{Harness, Refusal};
 use unhalt_core::{
     Adapter, Context, Detail, Info, Kind, Launch, Location, Request, Result, Resumption, Run,
-    Scope, Summary, Via,
+    Scope, Summary,
 };
 
 pub(crate) use self::files::home;
@@ -85,7 +85,7 @@ impl Adapter for Codex {
     }
 
     fn resume(&self, _cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
-        Ok(Resumption { via: Via::Command(launch::resume(run, request)?), edits: Vec::new() })
+        Ok(launch::resume(run, request)?.into())
     }
 
     fn start(&self, _cx: &Context, request: &Request) -> Result<Option<Launch>> {

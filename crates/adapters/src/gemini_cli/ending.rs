@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use unhalt_core::text::keep;
+use unhalt_core::text::shown;
 use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
 
 use super::call::Status;
@@ -127,8 +128,9 @@ fn stopped(cause: Cause) -> Tail {
     Ending::interrupted(cause).into()
 }
 
+/// They are cached, so they hold no secret.
 fn first_words(prompt: &str) -> String {
-    prompt.chars().take(200).collect()
+    shown(prompt, 200).trim_end_matches('…').into()
 }
 
 /// The screen's other errors, such as a mistyped slash command, stop no work.

@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
+use unhalt_core::text::shown;
 use unhalt_core::{Context, Summary, Timestamp};
 
 use super::ending::{Unanswered, api_error};
@@ -60,7 +61,9 @@ pub fn explain(cx: &Context, runs: &mut [Summary]) {
 impl Unanswered {
     fn is(&self, part: &Part) -> bool {
         match self {
-            Self::Prompt(words) => part.text.text().is_some_and(|text| text.contains(words)),
+            Self::Prompt(words) => {
+                part.text.text().is_some_and(|text| shown(&text, usize::MAX).contains(words))
+            }
             Self::Results(id) => {
                 part.function_response.as_ref().is_some_and(|call| call.id.word() == id)
             }

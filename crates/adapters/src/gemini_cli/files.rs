@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
+use unhalt_core::text::hex;
 use unhalt_core::{Context, Entry, FileKind, Location, Scope, Source, Step, Want};
 
 use crate::session::{owner, plan};
@@ -54,10 +55,7 @@ fn store_names(source: &dyn Source, home: &Path, scope: &Scope) -> BTreeMap<Stri
     }
     let Registry { projects } = source.json(&home.join("projects.json")).unwrap_or_default();
     let known = projects.keys().chain(scope.roots.iter().flatten()).chain(&scope.dirs);
-    let hash = |dir: &Path| {
-        let digest = Sha256::digest(dir.as_os_str().as_encoded_bytes());
-        digest.iter().map(|byte| format!("{byte:02x}")).collect()
-    };
+    let hash = |dir: &Path| hex(&Sha256::digest(dir.as_os_str().as_encoded_bytes()));
     let slugs = projects.iter().map(|(dir, slug)| (slug.clone(), dir.clone()));
     known.map(|dir| (hash(dir), dir.clone())).chain(slugs).collect()
 }

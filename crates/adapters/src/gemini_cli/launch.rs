@@ -103,7 +103,8 @@ fn kept_policies(cx: &Context, request: &Request) -> Result<Vec<String>> {
 /// A prompt that has the screen attach the brief.
 fn pointer(request: &Request) -> String {
     let file = request.brief_file.display().to_string();
-    let quoted = if cfg!(windows) { format!("\"{file}\"") } else { file.replace(' ', "\\ ") };
+    // On Windows a backslash parts folders, and escapes nothing.
+    let quoted = if file.contains('\\') { format!("\"{file}\"") } else { file.replace(' ', "\\ ") };
     // Without the last space, Enter would only accept a completion of the path.
     brief::pointer(&format!("@{quoted} "))
 }

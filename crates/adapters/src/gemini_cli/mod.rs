@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 use unhalt_core::{
     Adapter, Context, Detail, Info, Kind, Launch, Location, Request, Result, Resumption, Run,
-    Scope, Summary, Via,
+    Scope, Summary,
 };
 
 pub const NAME: &str = "gemini-cli";
@@ -72,7 +72,7 @@ impl Adapter for GeminiCli {
     }
 
     fn resume(&self, cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
-        Ok(Resumption { via: Via::Command(launch::resume(cx, run, request)?), edits: Vec::new() })
+        Ok(launch::resume(cx, run, request)?.into())
     }
 
     fn start(&self, cx: &Context, request: &Request) -> Result<Option<Launch>> {

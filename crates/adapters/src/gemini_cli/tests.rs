@@ -260,6 +260,18 @@ fn an_error_report_counts_only_for_the_request_that_it_holds() {
 }
 
 #[test]
+fn a_prompt_with_a_secret_finds_its_error_report_and_keeps_the_secret_out_of_the_cache() {
+    let secret = format!("ghp_{}", "a1B2".repeat(9));
+    let prompt = json!([{"text": format!("Deploy with {secret}. {}", "Then test. ".repeat(30))}]);
+    let report = json!({"error": {"message": "You have exhausted your daily quota"}, "context": [{"parts": prompt}]});
+    let name = "/tmp/gemini-client-error-Turn.run-sendMessageStream-2027-02-28T09-05-00-250Z.json";
+    let source = machine(asked(&[message("again", "user", prompt)])).with(name, report.to_string());
+    let summary = only_run(&source).summary;
+    assert_eq!(summary.ending.cause, Some(Cause::UsageLimit));
+    assert!(!summary.private.to_string().contains(&secret[..12]));
+}
+
+#[test]
 fn any_part_of_an_id_finds_its_file() {
     let found = |id: &str| {
         let scope = Scope { want: Want::Id(id.into()), ..Scope::default() };

@@ -25,8 +25,10 @@ use serde::{Deserialize, Serialize};
 use unhalt_core::launch::{Harness, Refusal};
 use unhalt_core::{
     Adapter, Context, Detail, Info, Kind, Launch, Location, Request, Result, Resumption, Run,
-    Scope, Summary, Timestamp, Via,
+    Scope, Summary, Timestamp,
 };
+
+pub(crate) use self::store::data_dir;
 
 pub const NAME: &str = "opencode";
 const PROGRAM: &str = "opencode";
@@ -36,6 +38,10 @@ const MARKER: &str = "OPENCODE_PID";
 const PLAN_AGENT: &str = "plan";
 
 pub struct OpenCode;
+
+pub(crate) fn config_dir(cx: &Context) -> PathBuf {
+    cx.env.folder("XDG_CONFIG_HOME", ".config").join("opencode")
+}
 
 /// What a summary hands on in `private`.
 #[derive(Default, Serialize, Deserialize)]
@@ -74,7 +80,7 @@ impl Adapter for OpenCode {
     }
 
     fn places(&self, cx: &Context) -> Vec<PathBuf> {
-        let (dir, database) = (store::data_dir(cx), store::usual_database(cx));
+        let (dir, database) = (data_dir(cx), store::usual_database(cx));
         let elsewhere = (!database.starts_with(&dir)).then_some(database);
         [dir].into_iter().chain(elsewhere).collect()
     }
@@ -105,8 +111,7 @@ impl Adapter for OpenCode {
     }
 
     fn resume(&self, cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
-        let launch = launch::resume(cx, &run.summary, request)?;
-        Ok(Resumption { via: Via::Command(launch), edits: Vec::new() })
+        Ok(launch::resume(cx, &run.summary, request)?.into())
     }
 
     fn start(&self, _cx: &Context, request: &Request) -> Result<Option<Launch>> {

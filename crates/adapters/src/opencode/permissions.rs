@@ -122,7 +122,7 @@ fn capped_settings(cx: &Context, agents: &[Agent], caps: &[Cap]) -> Result<Value
 
 /// Custom tools that take a built-in one's name, and so its place. Only their files give them away.
 fn replaced_tools(cx: &Context, dir: &Path) -> Vec<String> {
-    let mut folders = vec![cx.env.folder("XDG_CONFIG_HOME", ".config").join("opencode")];
+    let mut folders = vec![super::config_dir(cx)];
     folders.extend(dir.ancestors().chain([&*cx.env.home]).map(|dir| dir.join(".opencode")));
     folders.extend(cx.env.variable("OPENCODE_CONFIG_DIR").map(PathBuf::from));
     let folders = folders.iter().flat_map(|folder| ["tool", "tools"].map(|name| folder.join(name)));

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use unhalt_core::Request;
+use unhalt_core::launch::is_option;
 
 /// Why a session cannot go on after an error that objects to the conversation itself.
 pub const REFUSED: &str = "The API refused the conversation itself, and would refuse it again.";
@@ -14,7 +15,7 @@ pub fn is_at_least(version: &str, release: &[u32]) -> bool {
 
 /// Whether the user's own words for the harness hold an option, in any of its spellings.
 pub fn gives(request: &Request, spellings: &[&str]) -> bool {
-    request.extra_args.iter().any(|word| spellings.iter().any(|option| word.starts_with(option)))
+    request.extra_args.iter().any(|word| spellings.iter().any(|option| is_option(word, option)))
 }
 
 /// JSON with comments; `null` if it is unreadable.

@@ -16,6 +16,6 @@ pub fn step(text: &str, status: &str) -> Option<Step> {
 
 /// A turn that ended normally leaves its run open while steps remain.
 pub fn open_if_left(ending: Ending, plan: &[Step]) -> Ending {
-    let left = plan.iter().any(|step| step.status != StepStatus::Done);
+    let left = plan.iter().any(|step| !step.is_done());
     if left && ending.state == State::Finished { State::Open.into() } else { ending }
 }

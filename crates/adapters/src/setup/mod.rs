@@ -103,8 +103,7 @@ impl Target<'_> {
 
     /// It gets no hook: that would be a JavaScript plugin, which slows every start when offline.
     fn opencode(&self) -> Setup {
-        let own = |variable, default| self.cx.env.folder(variable, default).join("opencode");
-        let users = own("XDG_CONFIG_HOME", ".config");
+        let users = opencode::config_dir(&self.cx);
         let commented = self.project.unwrap_or(&users).join("opencode.jsonc");
         let file = match self.cx.source.exists(&commented) {
             true => commented,
@@ -117,7 +116,7 @@ impl Target<'_> {
             settings: vec![mcp(file, "mcp", server)],
             folders: vec![
                 self.place(".opencode", users.clone()),
-                own("XDG_DATA_HOME", ".local/share"),
+                opencode::data_dir(&self.cx),
                 users,
             ],
             folder_variables: &[

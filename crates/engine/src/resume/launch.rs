@@ -59,16 +59,22 @@ pub fn launch(
     if is_awaited {
         marks::await_successor(machine, &examined.found, expected.as_ref())?;
     }
+    // Once the harness runs, a failure to record something must not abandon it.
+    let warn = |result: Result<()>| {
+        result.unwrap_or_else(|error| attendant.tell(Event::Notice(&error.message)))
+    };
+    let stop_awaiting = || {
+        if is_awaited {
+            warn(marks::await_successor(machine, &examined.found, None));
+        }
+    };
     let shield = SignalShield::raise();
     let mut child = command.spawn().map_err(|error| {
+        stop_awaiting();
         Error::failed(format!("Cannot start {}: {error}.", program.path.display()))
             .hint("See whether it starts by itself: a script's interpreter may be missing.")
     })?;
     let activity = if plan.request.headless { Activity::Busy } else { Activity::Unknown };
-    // From here on the harness runs, so a failure to record something must not abandon it.
-    let warn = |result: Result<()>| {
-        result.unwrap_or_else(|error| attendant.tell(Event::Notice(&error.message)))
-    };
     warn(claim.record_harness(child.id(), activity));
     let remember_mode = |session: &str| match &plan.request.permissions {
         Some(Permissions { access, native: None }) => marks::grant(machine, session, *access),
@@ -95,8 +101,8 @@ pub fn launch(
     };
     let status = wait(&mut child, &shield, &mut look).at(&program.path)?;
     look();
-    if is_awaited && successor.is_none() {
-        warn(marks::await_successor(machine, &examined.found, None));
+    if successor.is_none() {
+        stop_awaiting();
     }
     Ok(Launched { status, successor })
 }

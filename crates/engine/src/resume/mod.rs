@@ -57,6 +57,11 @@ pub trait Attendant {
         Ok(false)
     }
 
+    /// Whether a harness that it starts can be typed into.
+    fn has_terminal(&self) -> bool {
+        false
+    }
+
     /// The file for the harness's output, instead of the terminal.
     fn log(&self) -> Option<&Path> {
         None
@@ -165,7 +170,7 @@ impl<'m> Resume<'_, 'm> {
         self.review(&examined)?;
         let early = Plan::make(machine, &examined, &self.options)?;
         early.require_permissions()?;
-        early.require_terminal()?;
+        early.require_terminal(attendant.has_terminal())?;
         Program::of(machine, &early)?;
         let mut accepted = Vec::new();
         if !examined.orphans.is_empty() && attendant.ends_orphans(&examined.orphans)? {

@@ -1,6 +1,7 @@
 //! What a launch's agent may do.
 
-use unhalt_core::{Access, Delivery, Kind, Launch, Permissions, Run, text};
+use unhalt_core::launch::is_option;
+use unhalt_core::{Access, Delivery, Launch, Permissions, Run, text};
 
 use super::program::Program;
 use super::{Options, Plan};
@@ -17,9 +18,9 @@ impl Plan<'_> {
         run: &Run,
         options: &Options,
     ) -> Result<()> {
-        let mut names = options.extra_args.iter().filter_map(|word| word.split('=').next());
-        let own_option =
-            names.find(|name| harness.info.permission_options.iter().any(|option| option == name));
+        let is_given =
+            |option: &&String| options.extra_args.iter().any(|word| is_option(word, option));
+        let own_option = harness.info.permission_options.iter().find(is_given);
         match (own_option, options.access) {
             (Some(option), Some(_)) => {
                 let message = format!("`--permissions` and `{option}` both set the mode.");
@@ -29,8 +30,7 @@ impl Plan<'_> {
             (None, _) => {}
         }
         // Anyone may have written a state file, so it has no say.
-        let recorded =
-            run.detail.permissions.clone().filter(|_| recorder.info.kind == Kind::Harness);
+        let recorded = run.detail.permissions.clone().filter(|_| recorder.is_harness());
         self.request.permissions = match (options.access, recorded) {
             (Some(access), _) => Some(Permissions { access, native: None }),
             (None, Some(Permissions { access: Access::Bypass, .. })) => {

@@ -1,6 +1,5 @@
 //! What resuming a run would start. Planning changes nothing.
 
-use std::io::{IsTerminal, stdin, stdout};
 use std::path::PathBuf;
 
 use unhalt_core::{Access, Cause, Delivery, Edit, Launch, Lift, Request, Run, Via};
@@ -189,8 +188,7 @@ impl<'m> Plan<'m> {
 
     /// A brief that has to be typed needs a terminal. Without one, such a harness may even take its
     /// empty input for a fault and lose the session.
-    pub fn require_terminal(&self) -> Result<()> {
-        let has_terminal = stdin().is_terminal() && stdout().is_terminal();
+    pub fn require_terminal(&self, has_terminal: bool) -> Result<()> {
         if matches!(self.launch.brief, Delivery::Typed(_)) && !has_terminal {
             return Err(Error::needs_person("This session can only be opened on a terminal.")
                 .hint("Run the command on one, or add `--headless`."));

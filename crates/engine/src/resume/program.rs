@@ -32,8 +32,7 @@ impl<'a> Program<'a> {
     pub fn command(&self, launch: &Launch) -> Command {
         let mut command = Command::new(&self.path);
         command.current_dir(self.dir).env("PWD", self.dir);
-        let inner = self.machine.formats.iter().flat_map(|format| &format.info.inner_variables);
-        for name in inner.chain(&launch.unset) {
+        for name in self.machine.inner_variables().chain(&launch.unset) {
             command.env_remove(name);
         }
         command.envs(&launch.env);

@@ -1,6 +1,6 @@
 //! Frees a run that sits stalled in another terminal. Nothing else ever ends an owner.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use unhalt_core::facts::{Holder, Owner};
 use unhalt_core::{State, Want};
@@ -8,6 +8,7 @@ use unhalt_core::{State, Want};
 use super::{Attendant, Event};
 use crate::catalog::{Catalog, Found, Query};
 use crate::ownership::Claims;
+use crate::patience::wait_until;
 use crate::platform::processes::Signal;
 use crate::processes::Processes;
 use crate::{Error, Machine, Project, Result};
@@ -45,11 +46,8 @@ pub fn free(machine: &Machine, run: &Found, attendant: &dyn Attendant) -> Result
         return Err(refusal(format!("Process {} did not end when asked.", survivor.pid)));
     }
     // The unhalt that started that owner lets go of the run only once it has seen it end.
-    let deadline = Instant::now() + PATIENCE;
-    while Claims::read(machine).owner(&run.id, &Processes::new(&machine.env)).is_some()
-        && Instant::now() < deadline
-    {
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    wait_until(PATIENCE, || {
+        Claims::read(machine).owner(&run.id, &Processes::new(&machine.env)).is_none()
+    });
     Ok(())
 }

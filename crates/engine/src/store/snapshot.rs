@@ -182,7 +182,7 @@ impl Store {
             id,
             at: manifest.at,
             reason: brief(&manifest.reason),
-            worktree: path_line(&self.absolute(&manifest.worktree)),
+            worktree: path_line(self.absolute(&manifest.worktree)),
             branch: manifest.branch.as_ref().map(brief),
             head: manifest.head.as_ref().map(brief),
             files: manifest.files.iter().map(|file| path_line(&file.path)).collect(),
