@@ -135,3 +135,17 @@ fn it_works_outside_git() {
     world.unhalt(&["state", "save", "--prompt", "a", "--step", "b", "--modified", "c d.txt"]).ok();
     assert_eq!(world.json(&["state", "show"])["modified_files"], json!(["c d.txt"]));
 }
+
+#[test]
+fn a_question_holds_up_no_other_writer_and_loses_nothing_of_theirs() {
+    let world = World::new();
+    world.unhalt(&["state", "save", "--prompt", "Add rates", "--step", "a", "--step", "b"]).ok();
+    let mut asking = world.on_terminal(&["state", "save", "--prompt", "Other", "--step", "c"]);
+    asking.shows("Replace it");
+    assert_eq!(world.start(&["state", "save", "--done", "1"]).exit_code(), Some(0));
+    let saved = world.read(".claude-state.md");
+
+    asking.answer("Replace it", "y\r");
+    asking.shows("has changed since it was read");
+    assert_eq!(world.read(".claude-state.md"), saved);
+}

@@ -3,7 +3,7 @@
 use unhalt_core::text::one_line;
 use unhalt_core::{
     Adapter, Context, Detail, Info, Location, Note, Report, Result, Run, Scope, State, StateFile,
-    StepStatus, Summary, Written,
+    Summary, Written,
 };
 
 use crate::note::escape::escape;
@@ -42,7 +42,7 @@ impl Adapter for Handoff {
     fn write(&self, _cx: &Context, run: &Report) -> Result<Option<Written>> {
         let holds = [Part::Packet, Part::Plan, Part::Branch, Part::Notes];
         let mut lost = carry::lost(run, &holds);
-        if !run.plan.is_sorted_by_key(|step| step.status != StepStatus::Done) {
+        if !run.plan.is_sorted_by_key(|step| !step.is_done()) {
             lost.push("the order of done and open steps".into());
         }
         Ok(Some(Written {
@@ -74,7 +74,7 @@ fn write(run: &Report) -> String {
     let notes = |heading: &str| -> String {
         carry::notes(run).filter(|note| heading_for(note) == heading).map(quotation).collect()
     };
-    let done = run.plan.iter().filter(|step| step.status == StepStatus::Done);
+    let done = run.plan.iter().filter(|step| step.is_done());
     let done: String = done.map(|step| item("- ", "[x] ", &step.step)).collect();
     let has_failed = run.verifier.as_ref().is_some_and(|verifier| verifier.passed == Some(false));
     let verifier = |here: bool| if here { fields(&["verifier"]) } else { String::new() };
@@ -104,7 +104,7 @@ fn write(run: &Report) -> String {
 
 /// Every step gets a box, so that no word in it can make it read as done.
 fn next_steps(run: &Report) -> String {
-    let open = run.plan.iter().filter(|step| step.status != StepStatus::Done);
+    let open = run.plan.iter().filter(|step| !step.is_done());
     let mut steps: Vec<&str> = open.map(|step| &*step.step).collect();
     if let Some(next) = carry::next_step(run).filter(|next| steps.first() != Some(next)) {
         steps.retain(|step| *step != next);

@@ -31,7 +31,7 @@ pub fn unfinished<'m>(
 ) -> Result<Found<'m>> {
     let Catalog { mut runs, problems } = loops(machine, project, id)?;
     if id.is_none() {
-        runs.retain(|run| project.worktree_of(&run.summary.dir) == Some(&project.root));
+        runs.retain(|run| project.is_here(&run.summary.dir));
         prefer(&mut runs, has_work);
         prefer(&mut runs, |run| !run.dismissed);
         prefer(&mut runs, |run| Place::from(&run.summary).layout() != Layout::External);
@@ -60,7 +60,7 @@ pub fn unfinished<'m>(
 }
 
 fn has_work(run: &Found) -> bool {
-    !run.state().is_over() && run.state() != State::Unknown
+    run.state().has_work()
 }
 
 /// Keeps the wanted runs, if there are any.

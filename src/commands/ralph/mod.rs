@@ -2,12 +2,10 @@ pub mod back_end;
 mod choice;
 pub mod output;
 
-use clap::value_parser;
 use unhalt_adapters::aiwg_ralph::{Attempt, Phase};
-use unhalt_core::Lift;
 use unhalt_engine::Result;
 
-use super::resume::Person;
+use super::resume::{Limits, Person};
 use crate::app::App;
 
 const EXAMPLES: &str = "\
@@ -35,12 +33,8 @@ enum Command {
     Resume {
         #[command(flatten)]
         which: Which,
-        /// Its new limit of iterations
-        #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-        max_iterations: Option<u32>,
-        /// Its new time limit, counted from now
-        #[arg(long, value_name = "MINUTES", value_parser = value_parser!(u32).range(1..))]
-        timeout: Option<u32>,
+        #[command(flatten)]
+        limits: Limits,
     },
     /// Add an iteration
     #[command(after_help = "Example:\n  unhalt ralph record --action 'Fix it' --result OK")]
@@ -107,13 +101,13 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             let status = back_end::status(machine, project, id.as_deref())?;
             return app.print(&status, || status.text());
         }
-        Command::Resume { which, max_iterations, timeout } => {
-            let lift = Lift {
-                max_iterations: max_iterations.map(u64::from),
-                timeout_minutes: timeout.map(u64::from),
-            };
-            back_end::resume(machine, project, which.id.as_deref(), lift, &Person::new(app))
-        }
+        Command::Resume { which, limits } => back_end::resume(
+            machine,
+            project,
+            which.id.as_deref(),
+            limits.into(),
+            &Person::new(app),
+        ),
         Command::Record { which, action, result, learning, verified } => {
             let attempt = Attempt { action, result, learning, verified };
             back_end::record(machine, project, which.id.as_deref(), &attempt)

@@ -48,7 +48,12 @@ fn line(given: &str) -> Result<String, &'static str> {
 pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
     let (name, now) = (views::path(app, &path), app.machine.now());
     let mut store = Store::of(&app.machine, app.project());
-    let _lock = store.lock()?;
+    let mut lock = Some(store.lock()?);
+    let mut confirm = |question: String| {
+        // No other writer should wait for a person. The edit is refused if one comes in between.
+        lock.take_if(|_| !app.global.yes);
+        app.confirm(&question)
+    };
     let was = app.machine.source().exact_text(&path)?;
     let exact = was.as_deref().unwrap_or_default();
     let earlier = sessions_own(exact);
@@ -65,11 +70,11 @@ pub fn run(app: &App, path: PathBuf, args: Args) -> Result<()> {
                 })?;
             let text = args.advance(app, new)?.write(now);
             if is_someones_note(exact) {
-                app.confirm(&format!(
+                confirm(format!(
                     "{name} is someone's own note, not a session's state. Replace it?"
                 ))?;
             } else if earlier.is_some_and(|earlier| earlier.next_step().is_some()) {
-                app.confirm(&format!("{name} has steps left. Replace it, and its progress?"))?;
+                confirm(format!("{name} has steps left. Replace it, and its progress?"))?;
             }
             text
         }

@@ -5,17 +5,12 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
-use unhalt_core::jsonl::parse_document;
+use unhalt_core::jsonl::{mask_surrogates, parse_document, unmask_surrogates};
 use unhalt_core::text::normalize;
 use unhalt_core::{Edit, Problem, Result, Source};
 
 use super::keys::{Key, same_name};
 use crate::state_file::edit::saved_like;
-
-/// JavaScript writes half of an emoji as this escape, which the editing parser refuses. So it is
-/// shown another escape, followed by a code point that Unicode keeps out of all text.
-const UNICODE_ESCAPE: &str = "\\ud";
-const MASKED_ESCAPE: &str = "\\/\u{fdd0}";
 
 /// The object in a text. Comments, trailing commas and a title or a code fence around it do no harm.
 pub fn parse(text: &str) -> Result<Value, String> {
@@ -57,7 +52,7 @@ impl Document {
             Problem::new(path, format!("it cannot be edited ({why}); repair it first"))
         };
         let plain = normalize(&was);
-        let masked = plain[json_range(&plain)].replace(UNICODE_ESCAPE, MASKED_ESCAPE);
+        let masked = mask_surrogates(&plain[json_range(&plain)]);
         let root = CstRootNode::parse(&masked, &ParseOptions::default())
             .map_err(|error| refuse(error.to_string()))?;
         let object = root.object_value().ok_or_else(|| refuse("it holds no JSON object".into()))?;
@@ -71,7 +66,7 @@ impl Document {
 
     pub fn text(&self) -> String {
         let json = json_range(&self.plain);
-        let edited = self.root.to_string().replace(MASKED_ESCAPE, UNICODE_ESCAPE);
+        let edited = unmask_surrogates(&self.root.to_string());
         [&self.plain[..json.start], &edited, &self.plain[json.end..]].concat()
     }
 

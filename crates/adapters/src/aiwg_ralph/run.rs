@@ -5,8 +5,7 @@ use unhalt_core::launch::is_plain_id;
 use unhalt_core::summary::run_id;
 use unhalt_core::text::{KEPT_CHARS, excerpt, keep};
 use unhalt_core::{
-    Check, Checkout, Detail, Ending, Note, Packet, Progress, Sign, Source, State, Step, StepStatus,
-    Summary,
+    Check, Checkout, Detail, Ending, Note, Packet, Progress, Sign, Source, State, Step, Summary,
 };
 
 use super::external::{self, Entries};
@@ -51,7 +50,7 @@ impl Loop {
         if self.place.layout() == Layout::External {
             summary.updated_at = keys::UPDATED.time(&self.fields).unwrap_or(summary.updated_at);
             let session = Key(&["sessionId"]).text(&self.fields).filter(|id| is_plain_id(id));
-            summary.session = session.map(|id| run_id("claude-code", &id));
+            summary.session = session.map(|id| run_id(crate::claude_code::NAME, &id));
             if self.phase != Phase::Succeeded {
                 let entries = Entries::of(source, self);
                 summary.owner = entries.supervisor();
@@ -112,7 +111,7 @@ impl Loop {
     }
 
     fn next_step(&self, plan: &[Step]) -> Option<String> {
-        let open = plan.iter().find(|step| step.status != StepStatus::Done);
+        let open = plan.iter().find(|step| !step.is_done());
         let approach = Key(&["nextApproach"]).text(self.last_analysis());
         keep(&wording::next_step(self, approach.or(open.map(|open| open.step.clone()))))
     }

@@ -41,7 +41,7 @@ pub(crate) use self::folders::config as config_dir;
 pub(crate) use self::speaker::NOTIFICATION;
 
 pub const NAME: &str = "claude-code";
-const PROGRAM: &str = "claude";
+pub(crate) const PROGRAM: &str = "claude";
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 
 /// What it sets for commands, hooks and MCP servers, apart from variables that users set as well.

@@ -61,7 +61,7 @@ impl Adapter for ClaudeState {
         let note = |title| carry::note(run, title).map(String::from);
         let waiting = run.checks.iter().find(|check| check.code == Code::NeedsApproval);
         let question = waiting.map(|check| note(QUESTION_NOTE).unwrap_or(check.message.clone()));
-        let done = (1..).zip(&plan).filter(|(_, step)| step.status == StepStatus::Done);
+        let done = (1..).zip(&plan).filter(|(_, step)| step.is_done());
         let saved = Saved {
             // So would one without a prompt.
             prompt: run.packet.objective.clone().or(plan.first().map(|first| first.step.clone())),

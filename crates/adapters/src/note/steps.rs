@@ -207,7 +207,7 @@ impl<'a> Steps<'a> {
 }
 
 fn is_open(step: &Step) -> bool {
-    step.status != StepStatus::Done
+    !step.is_done()
 }
 
 fn announces_steps(block: Block) -> bool {

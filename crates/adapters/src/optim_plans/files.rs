@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use unhalt_core::launch::is_plain_id;
+use unhalt_core::text::hex;
 use unhalt_core::{FileKind, Problem, Result, Source};
 
 use super::json;
@@ -41,7 +42,7 @@ impl<'a> Files<'a> {
     /// The file that names a folder's active run, if it has one.
     pub fn pointer_of(self, folder: &Path) -> PathBuf {
         let hash = Sha256::digest(self.source.real_path(folder).as_os_str().as_encoded_bytes());
-        let id: String = hash.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let id = hex(&hash[..8]);
         self.path("worktrees").join(id).join(POINTER)
     }
 

@@ -36,8 +36,8 @@ impl Host {
 
     fn harness(self) -> &'static str {
         match self {
-            Self::Claude => "claude-code",
-            Self::Codex => "codex",
+            Self::Claude => crate::claude_code::NAME,
+            Self::Codex => crate::codex::NAME,
         }
     }
 }

@@ -6,6 +6,7 @@ mod hook;
 mod tests;
 
 use unhalt_core::launch::is_plain_id;
+use unhalt_core::launch::is_uuid;
 use unhalt_core::summary::run_id;
 use unhalt_core::text::{keep, normalize, one_line};
 use unhalt_core::{
@@ -16,14 +17,13 @@ use unhalt_core::{
 
 use self::front_matter::{FrontMatter, RULE, escape, unescape};
 use self::hook::{holds_any_session, rearm};
+use crate::claude_code::{NAME as HARNESS, PROGRAM};
 use crate::note;
 use crate::state_file::carry::{self, Part};
 use crate::state_file::{damaged, read_past_holes};
 
 const FILE: &str = ".claude/ralph-loop.local.md";
 /// The only harness that runs the hook, and its program.
-const HARNESS: &str = "claude-code";
-const PROGRAM: &str = "claude";
 /// No session has this id, so a file that names it holds none.
 const NO_SESSION: &str = "unbound";
 /// For a loop that is made from a run with no limit or end of its own.
@@ -164,9 +164,7 @@ fn read(cx: &Context, file: StateFile) -> Run {
 
 fn session(front: &FrontMatter) -> Option<String> {
     let id = front.value("session_id")?.to_ascii_lowercase();
-    let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && id.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
-    is_uuid.then_some(id)
+    is_uuid(&id).then_some(id)
 }
 
 fn promised(condition: &str) -> Option<&str> {

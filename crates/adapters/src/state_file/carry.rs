@@ -2,7 +2,7 @@
 
 use unhalt_core::plan::OMISSION_NOTE;
 use unhalt_core::text::count;
-use unhalt_core::{Code, Note, Progress, Report, State, Step, StepStatus};
+use unhalt_core::{Code, Note, Progress, Report, Step, StepStatus};
 
 /// The title of the note that tells an agent how to keep a run's own file up to date.
 pub const HOW_TO_NOTE: &str = "How to go on";
@@ -28,18 +28,14 @@ pub enum Part {
     Ending,
 }
 
-pub fn has_check(run: &Report, code: Code) -> bool {
-    run.checks.iter().any(|check| check.code == code)
-}
-
 /// The step to write down. What the checks call for is part of it only where the new file would
 /// not raise those checks again.
 pub fn next_step(run: &Report) -> Option<&str> {
-    let is_delicate = has_check(run, Code::OutcomeUnknown)
-        || has_check(run, Code::NeedsApproval)
-        || run.children.iter().any(|child| child.state == State::Interrupted);
+    let is_delicate = run.raises(Code::OutcomeUnknown)
+        || run.raises(Code::NeedsApproval)
+        || run.cut_off_children().next().is_some();
     let step = match &run.next_step {
-        step if has_check(run, Code::OwnerAlive) => step.as_ref().or(run.last_request.as_ref()),
+        step if run.raises(Code::OwnerAlive) => step.as_ref().or(run.last_request.as_ref()),
         Some(step) if !is_delicate => Some(step),
         _ => run.packet.next_safe_step.as_ref(),
     };
@@ -58,7 +54,7 @@ pub fn plan(run: &Report) -> Vec<Step> {
 
 /// Whether the first open step of [`plan`] is the [`next_step`].
 pub fn plan_gives_next_step(run: &Report) -> bool {
-    let first = plan(run).into_iter().find(|step| step.status != StepStatus::Done);
+    let first = plan(run).into_iter().find(|step| !step.is_done());
     first.as_ref().map(|first| &*first.step) == next_step(run)
 }
 
@@ -93,7 +89,7 @@ pub fn lost(run: &Report, holds: &[Part]) -> Vec<String> {
         (iterations(run).is_some() && lacks(Part::Iterations), "the count of iterations"),
         (run.branch.is_some() && lacks(Part::Branch), "the branch"),
         (!run.edited.is_empty() && lacks(Part::Edited), "the list of edited files"),
-        (has_check(run, Code::NeedsApproval) && lacks(Part::Approval), "the pending approval"),
+        (run.raises(Code::NeedsApproval) && lacks(Part::Approval), "the pending approval"),
         (has_ending && lacks(Part::Ending), "how it ended"),
         (note(run, OMISSION_NOTE).is_some(), "the later steps of so long a plan"),
         (has_request, "the last request"),

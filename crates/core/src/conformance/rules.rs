@@ -11,8 +11,8 @@ use crate::facts::Facts;
 use crate::launch::is_plain_id;
 use crate::plan::KEPT_STEPS;
 use crate::{
-    Adapter, Code, Kind, Progress, Request, Result, Run, Scope, State, StateFile, StepStatus, Via,
-    Want, Written, judge, require,
+    Adapter, Code, Kind, Progress, Request, Result, Run, Scope, State, StateFile, Via, Want,
+    Written, judge, require,
 };
 
 /// How many places a file is cut at: each once at a line's end and once wherever it falls.
@@ -158,7 +158,7 @@ pub fn sound(Run { summary, detail }: &Run) -> Kept {
         );
     }
     // Only a session's task list may lie too far back for its summary to see.
-    let left = detail.plan.iter().any(|step| step.status != StepStatus::Done);
+    let left = detail.plan.iter().any(|step| !step.is_done());
     require!(
         state != State::Finished || !left || detail.last_request.is_some(),
         "`{id}` is finished, but its plan has steps left"
