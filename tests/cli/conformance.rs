@@ -30,7 +30,7 @@ fn codex(world: &World) {
     world.write(file, lines(&records));
 }
 
-fn gemini_cli(world: &World) {
+pub fn gemini_cli(world: &World) {
     let records = [
         json!({"sessionId": ID}),
         json!({"id": "1", "timestamp": TIME, "type": "user", "content": [{"text": "Add gift wrap"}]}),

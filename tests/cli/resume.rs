@@ -261,3 +261,18 @@ fn a_session_that_a_stale_index_lacks_is_resumed_by_its_id() {
     world.write(index, r#"{"version": 1, "entries": []}"#);
     assert_eq!(world.json(&["show"])["command"]["argv"][2], session.native_id);
 }
+
+#[test]
+fn a_remembered_mode_ends_when_the_harnesss_own_option_sets_another() {
+    let world = World::new();
+    crate::conformance::gemini_cli(&world);
+    world.harness("gemini");
+    let resume = |more: &[&str]| world.unhalt(&[&["resume", "--yes", "--headless"], more].concat());
+    resume(&["--permissions", "edit"]).ok();
+    resume(&[]).ok();
+    assert_has(&world.launches()[1], &["--approval-mode auto_edit"]);
+
+    resume(&["--", "--approval-mode", "plan"]).ok();
+    assert_has(&resume(&[]).exits(4).stderr, &["--permissions"]);
+    assert_eq!(world.launches().len(), 3);
+}

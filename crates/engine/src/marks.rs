@@ -169,9 +169,9 @@ pub fn hand_over(machine: &Machine, examined: &Examined, successor: &str) -> Res
     })
 }
 
-/// Records what a launch allows a session.
-pub fn grant(machine: &Machine, session: &str, access: Access) -> Result<()> {
-    Marks::update(machine, |marks| marks.of(session).granted = Some(access))
+/// Records what a launch allows a session, or with `None` that this is not known.
+pub fn grant(machine: &Machine, session: &str, access: Option<Access>) -> Result<()> {
+    Marks::update(machine, |marks| marks.of(session).granted = access)
 }
 
 /// Records that a session goes on with a state file, and so owns it for as long as it lives.

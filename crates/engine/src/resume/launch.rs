@@ -77,7 +77,11 @@ pub fn launch(
     let activity = if plan.request.headless { Activity::Busy } else { Activity::Unknown };
     warn(claim.record_harness(child.id(), activity));
     let remember_mode = |session: &str| match &plan.request.permissions {
-        Some(Permissions { access, native: None }) => marks::grant(machine, session, *access),
+        Some(Permissions { access, native: None }) => marks::grant(machine, session, Some(*access)),
+        // The user's own option has set the mode, perhaps to less than an earlier launch allowed.
+        None if plan.harness.is_harness() && !plan.lacks_permissions => {
+            marks::grant(machine, session, None)
+        }
         _ => Ok(()),
     };
     if !plan.is_new_session {
