@@ -122,3 +122,21 @@ fn the_reflog_tells_the_branch_that_a_session_does_not_record() {
     world.git(&["switch", "-q", "main"]);
     assert_eq!(world.json(&["show", "ses_here"])["checks"], json!([]));
 }
+
+#[test]
+fn each_refusal_names_a_way_out_that_works() {
+    let world = World::new();
+    let database = database(&world, "opencode.db");
+    ask(&database, "ses_here", &world.project);
+    let asked = json!({"role": "user", "agent": "reviewer"}).to_string();
+    database.execute("UPDATE message SET data = ?", [asked]).unwrap();
+    world.program("opencode", r#"[ "$1" = run ]"#);
+    let resume = |more: &[&str]| world.unhalt(&[&["resume", "--yes", "--headless"], more].concat());
+
+    let unread = resume(&["--permissions", "ask"]).exits(4).stderr;
+    assert_has(&unread, &["--in HARNESS", "open OpenCode yourself", "unhalt brief"]);
+    let attached = resume(&["--permissions", "ask", "--", "--dir", "src"]).exits(4).stderr;
+    assert_has(&attached, &["Leave that option out"]);
+    assert_has(&resume(&["--permissions", "bypass"]).exits(4).stderr, &["-- --agent NAME"]);
+    resume(&["--permissions", "bypass", "--", "--agent", "reviewer"]).ok();
+}

@@ -20,6 +20,7 @@ use crate::session::harness::{gives, settings as parse_settings};
 const VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 /// It is there unless the user turns it off, and is allowed all that the general rules allow.
 const DEFAULT_AGENT: &str = "build";
+const NAME_AN_AGENT: &str = "The default one may be allowed more. Name one with `-- --agent NAME`.";
 
 pub fn secure(
     cx: &Context,
@@ -32,13 +33,25 @@ pub fn secure(
     if access.is_none() && recorded.is_none() {
         return Ok(Vec::new());
     }
-    let agents = settings::agents(harness, launch).map_err(cannot_narrow)?;
+    if access.is_some() && gives(request, &["--attach", "--dir"]) {
+        return Err(Refusal {
+            reason: "`--attach` and `--dir` bring settings that unhalt cannot check.".into(),
+            way_out: "Leave that option out.".into(),
+        });
+    }
+    let agents = settings::agents(harness, launch).map_err(|why| match (access, recorded) {
+        (None, Some(name)) => Refusal {
+            reason: format!("OpenCode may no longer have the session's agent `{name}`: {why}."),
+            way_out: NAME_AN_AGENT.into(),
+        },
+        _ => cannot_narrow(why),
+    })?;
     if let Some(name) = recorded
         && !agents.iter().any(|agent| agent.name == name && agent.is_primary)
     {
         return Err(Refusal {
             reason: format!("OpenCode no longer has the agent `{name}`, which the session used."),
-            way_out: "The default one may be allowed more. Name one with `-- --agent NAME`.".into(),
+            way_out: NAME_AN_AGENT.into(),
         });
     }
     let Some(access) = access else { return Ok(Vec::new()) };
@@ -53,8 +66,10 @@ pub fn secure(
 fn cannot_narrow(why: String) -> Refusal {
     Refusal {
         reason: format!("OpenCode's permissions cannot be made sure of: {why}."),
-        way_out: "Go on in another harness with `--in HARNESS`, or under OpenCode's own settings, \
-                  with every question approved, with `--permissions bypass`."
+        way_out: "Go on in another harness with `--in HARNESS`.\n\
+                  Or run `unhalt snapshot`, open OpenCode yourself, and paste what `unhalt brief` \
+                  prints. Its own settings then decide what it asks you.\n\
+                  `--permissions bypass` would approve all those questions too."
             .into(),
     }
 }
@@ -68,9 +83,6 @@ fn narrow(
     agents: &[Agent],
     access: Access,
 ) -> Result<Vec<String>, String> {
-    if gives(request, &["--attach", "--dir"]) {
-        return Err("`--attach` and `--dir` bring other settings".into());
-    }
     let any_agent = agents.iter().find(|agent| is_agent_name(&agent.name));
     let any_agent = any_agent.map_or(DEFAULT_AGENT, |agent| &agent.name);
     let mut custom = BTreeSet::from_iter(settings::tools(harness, launch, any_agent)?);
