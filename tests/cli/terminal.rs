@@ -65,3 +65,14 @@ fn colour_is_for_a_terminal_without_no_color() {
     world.set("NO_COLOR", "1");
     assert!(!is_coloured(&world));
 }
+
+#[test]
+fn a_harness_that_is_slow_to_tell_its_permissions_gets_a_spinner() {
+    let world = World::new();
+    ask(&database(&world, "opencode.db"), "ses_here", &world.project);
+    world.lasting("opencode", "");
+    let terminal = world.on_terminal(&["resume", "--yes", "--permissions", "ask"]);
+    terminal.shows("Checking the harness's permissions");
+    world.write(world.home.join("stop"), "");
+    terminal.shows("shows no agent");
+}

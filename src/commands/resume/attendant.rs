@@ -69,6 +69,11 @@ impl Attendant for Person<'_> {
         stdin().is_terminal() && stdout().is_terminal()
     }
 
+    fn attend(&self, label: &'static str, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.countdown.take();
+        terminal::busy(label, work)
+    }
+
     fn tell(&self, event: Event) {
         if !matches!(event, Event::Waiting { .. }) {
             self.countdown.take();

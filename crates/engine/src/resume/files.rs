@@ -44,7 +44,8 @@ pub fn keep_uncommitted_work(
         [project.root.clone()].into_iter().chain(others).filter(|dir| seen.insert(dir.clone()))
     {
         let reason = format!("before resuming {}", examined.found.id);
-        if let Some(snapshot) = Store::of(machine, &project).snapshot(&worktree, &reason)? {
+        let keep = || Store::of(machine, &project).snapshot(&worktree, &reason);
+        if let Some(snapshot) = attendant.waits_for("Keeping the uncommitted work", keep)? {
             attendant.tell(Event::Notice(&format!("Kept the uncommitted work: {snapshot}")));
         }
     }

@@ -38,7 +38,7 @@ pub fn launch(
     let reader = if plan.is_new_session { Reader::NewSession } else { Reader::SameSession };
     let brief = brief(machine, examined, reader)?;
     files::keep_uncommitted_work(machine, examined, attendant)?;
-    let (launch, notices) = plan.secure(machine)?;
+    let (launch, notices) = plan.secure(machine, attendant)?;
     notices.iter().for_each(|notice| attendant.tell(Event::Notice(notice)));
     files::apply_edits(machine, examined, plan)?;
     let _private = files::write_private(machine, &launch, &plan.request.brief_file, &brief)?;

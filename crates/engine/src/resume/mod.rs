@@ -66,6 +66,23 @@ pub trait Attendant {
     fn log(&self) -> Option<&Path> {
         None
     }
+
+    /// Calls `work` once. It may take long, and `label` says what it does.
+    fn attend(&self, _label: &'static str, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
+}
+
+impl dyn Attendant + '_ {
+    fn waits_for<T: Default>(
+        &self,
+        label: &'static str,
+        work: impl Fn() -> Result<T>,
+    ) -> Result<T> {
+        let mut result = T::default();
+        self.attend(label, &mut || work().map(|done| result = done))?;
+        Ok(result)
+    }
 }
 
 pub enum Resumed<'m> {
@@ -179,7 +196,7 @@ impl<'m> Resume<'_, 'm> {
         }
         self.confirm(&examined, &mut accepted)?;
         if self.clearing.wait || self.clearing.take_over {
-            early.secure(machine)?;
+            early.secure(machine, attendant)?;
         }
 
         if self.clearing.wait {

@@ -4,7 +4,7 @@ use unhalt_core::launch::is_option;
 use unhalt_core::{Access, Delivery, Launch, Permissions, Run, text};
 
 use super::program::Program;
-use super::{Options, Plan};
+use super::{Attendant, Options, Plan};
 use crate::machine::Format;
 use crate::{Error, ErrorKind, Machine, Result};
 
@@ -62,13 +62,21 @@ impl Plan<'_> {
 
     /// The launch as the installed harness needs it, with what the user should know of that. This
     /// may run the harness's program, and with it the project's plugins for it.
-    pub(super) fn secure(&self, machine: &Machine) -> Result<(Launch, Vec<String>)> {
-        let (program, mut launch) = (Program::of(machine, self)?, self.launch.clone());
-        let adapter = &self.harness.adapter;
-        match adapter.secure(&machine.context(), &program, &self.request, &mut launch) {
-            Ok(notices) => Ok((launch, notices.iter().map(|notice| shown(notice)).collect())),
-            Err(refusal) => Err(Error::needs_person(shown(&refusal.reason)).hint(refusal.way_out)),
-        }
+    pub(super) fn secure(
+        &self,
+        machine: &Machine,
+        attendant: &dyn Attendant,
+    ) -> Result<(Launch, Vec<String>)> {
+        let (program, adapter) = (Program::of(machine, self)?, &self.harness.adapter);
+        attendant.waits_for("Checking the harness's permissions", || {
+            let mut launch = self.launch.clone();
+            match adapter.secure(&machine.context(), &program, &self.request, &mut launch) {
+                Ok(notices) => Ok((launch, notices.iter().map(|notice| shown(notice)).collect())),
+                Err(refusal) => {
+                    Err(Error::needs_person(shown(&refusal.reason)).hint(refusal.way_out))
+                }
+            }
+        })
     }
 }
 
