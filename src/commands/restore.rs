@@ -1,8 +1,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use unhalt_core::text::{count, span};
-use unhalt_engine::Result;
 use unhalt_engine::store::{Restoration, Snapshot, Store};
+use unhalt_engine::{Result, own_writes};
 
 use crate::app::App;
 use crate::{terminal, views};
@@ -40,7 +40,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     app.preview(&preview(app, &plan))?;
     app.confirm("Restore it?")?;
-    let replaced = terminal::busy("Restoring", || store.restore(&plan))?;
+    let restore = || own_writes::noting_any(&app.machine, app.project(), || store.restore(&plan));
+    let replaced = terminal::busy("Restoring", restore)?;
     let output = Output { restored: plan, replaced };
     app.print(&output, || {
         let files = count(output.restored.changes.len(), "file");

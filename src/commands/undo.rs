@@ -1,5 +1,5 @@
 use unhalt_core::text::span;
-use unhalt_engine::{Result, store};
+use unhalt_engine::{Result, own_writes, store};
 
 use crate::app::App;
 use crate::views;
@@ -13,7 +13,9 @@ pub struct Args {}
 pub type Output = store::Undone;
 
 pub fn run(app: &App, Args {}: Args) -> Result<()> {
-    let undone: Output = store::undo(&app.machine, app.project())?;
+    let (machine, project) = (&app.machine, app.project());
+    let undone: Output =
+        own_writes::noting_any(machine, project, || store::undo(machine, project))?;
     app.print(&undone, || {
         let what = format!("`{}` of {} ago", undone.label, span(undone.at, app.machine.now()));
         let kept = undone.replaced.as_ref().map(|kept| format!("\nWhat was there is in {kept}."));

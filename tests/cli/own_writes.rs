@@ -70,3 +70,28 @@ fn it_holds_outside_git() {
     world.unhalt(&START).ok();
     assert!(!is_in_doubt(&world, "claude-state"));
 }
+
+#[test]
+fn putting_a_file_back_neither_raises_a_doubt_nor_lifts_one() {
+    for is_changed_lately in [true, false] {
+        let world = ralph::world_with(json!({}));
+        let first = world.read(ralph::FILE);
+        world.unhalt(&["snapshot"]).ok();
+        let write = if is_changed_lately { World::write } else { World::write_old };
+        write(&world, ralph::FILE, first + "\n");
+        for command in [&["restore", "--yes"][..], &["undo"]] {
+            world.unhalt(command).ok();
+            assert_eq!(is_in_doubt(&world, "aiwg-ralph"), is_changed_lately, "{command:?}");
+        }
+    }
+}
+
+#[test]
+fn a_cleared_state_comes_back_without_a_doubt() {
+    let world = World::new();
+    world.unhalt(&START).ok();
+    world.write_old(STATE, world.read(STATE));
+    world.unhalt(&["state", "clear", "--yes"]).ok();
+    world.unhalt(&["undo"]).ok();
+    assert!(!is_in_doubt(&world, "claude-state"));
+}

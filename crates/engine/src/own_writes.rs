@@ -4,17 +4,17 @@
 //! work on it. That is a false alarm where no agent made the change, or where the asking one did.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use unhalt_core::facts::Owner;
 use unhalt_core::judge::RECENT;
 
-use crate::catalog::Found;
+use crate::catalog::{Found, unmarked};
 use crate::project::real;
 use crate::store::Store;
-use crate::{Machine, Result};
+use crate::{Machine, Project, Result};
 
 const FILE: &str = "own-writes";
 
@@ -37,6 +37,8 @@ struct Write {
 
 /// By the files' real paths.
 type Writes = BTreeMap<String, Write>;
+/// When each file last changed.
+type Times = BTreeMap<PathBuf, Timestamp>;
 
 /// Calls `write`, which may change the state file at `path`, and notes who that was for.
 pub fn noting(
@@ -45,24 +47,53 @@ pub fn noting(
     purpose: Purpose,
     write: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let modified = || machine.source().stat(path).map(|stat| stat.modified);
+    let times = || {
+        let modified = machine.source().stat(path).map(|stat| stat.modified);
+        Times::from_iter(modified.map(|modified| (path.to_owned(), modified)))
+    };
+    noting_changes(machine, times, purpose, write)
+}
+
+/// Calls `put_back`, which may bring back any of the project's state files, and notes the same.
+pub fn noting_any<T>(
+    machine: &Machine,
+    project: &Project,
+    put_back: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let times = || {
+        let formats = machine.formats.iter().filter(|format| !format.is_harness());
+        let runs = formats.flat_map(|format| unmarked(machine, project, &format.info.name));
+        runs.map(|run| (run.path, run.updated_at)).collect()
+    };
+    noting_changes(machine, times, Purpose::Preparation, put_back)
+}
+
+fn noting_changes<T>(
+    machine: &Machine,
+    times: impl Fn() -> Times,
+    purpose: Purpose,
+    write: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let is_old = |time| machine.now().duration_since(time) >= RECENT;
-    let before = modified();
+    let before = times();
+    let result = write()?;
     let session = machine.calling_session().map(String::from);
     // A person's write must not cover up that an agent has just changed the file.
-    let is_by_no_agent = purpose == Purpose::Preparation
-        && machine.calling_harness().is_none()
-        && before.is_none_or(|before| is_old(before) || is_explained(machine, path, before));
-    write()?;
-    let after = modified().filter(|after| Some(*after) != before);
-    if let Some(modified) = after.filter(|_| session.is_some() || is_by_no_agent) {
-        // The file is written, and without the record it only gets a needless review.
-        let _ = Store::of_user(machine).update(FILE, |writes: &mut Writes| {
-            writes.retain(|_, write| !is_old(write.modified));
-            writes.insert(key(path), Write { modified, session });
-        });
+    let is_by_no_agent = |path: &PathBuf| {
+        purpose == Purpose::Preparation
+            && machine.calling_harness().is_none()
+            && before.get(path).is_none_or(|&at| is_old(at) || is_explained(machine, path, at))
+    };
+    for (path, modified) in times() {
+        if before.get(&path) != Some(&modified) && (session.is_some() || is_by_no_agent(&path)) {
+            // The file is written, and without the record it only gets a needless review.
+            let _ = Store::of_user(machine).update(FILE, |writes: &mut Writes| {
+                writes.retain(|_, write| !is_old(write.modified));
+                writes.insert(key(&path), Write { modified, session: session.clone() });
+            });
+        }
     }
-    Ok(())
+    Ok(result)
 }
 
 /// The run's owner, which is known to be gone if its last change shows no other agent at work.
