@@ -48,7 +48,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         Command::Brief(args) => brief::run(demo, args),
     }?;
     terminal::notice(
-        "\nThese runs are made up. Try `unhalt demo show 7f3a` and `unhalt demo brief 7f3a`.",
+        "\nThese runs are made up. Try `unhalt demo show 7f3a` or `unhalt demo brief 7f3a`.",
     );
     Ok(())
 }

@@ -28,13 +28,22 @@ pub fn width() -> usize {
 }
 
 /// Fills lines of `width`, behind an indent for the first and one for the others. Lines break only
-/// at spaces, so that an id, an option or a path can be copied.
+/// at spaces, and not in backticks whose text fits a line, so that a command or a path can be copied.
 pub fn wrap(text: &str, width: usize, first: &str, others: &str) -> String {
+    /// Stands for a space that is no place to break. Unicode keeps it out of all text.
+    const GLUE: &str = "\u{fdd0}";
+    let glue = |(at, part): (usize, &str)| {
+        let fits = console::measure_text_width(&format!("{others}(`{part}).")) <= width;
+        let is_code = at % 2 == 1 && part.ends_with('`');
+        if is_code && fits { part.replace(' ', GLUE) } else { part.into() }
+    };
+    let glued: String = text.split_inclusive('`').enumerate().map(glue).collect();
     let layout = textwrap::Options::new(width)
         .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(text, layout.initial_indent(first).subsequent_indent(others))
+    textwrap::fill(&glued, layout.initial_indent(first).subsequent_indent(others))
+        .replace(GLUE, " ")
 }
 
 /// Prints text that is fit to show, ending in one newline. A closed pipe is no failure.
@@ -133,5 +142,12 @@ mod tests {
     fn a_path_that_is_longer_than_a_line_stays_whole() {
         let lines = wrap("Remove /srv/tax-rates/.git/index.lock now", 16, "- ", "  ");
         assert_eq!(lines, "- Remove\n  /srv/tax-rates/.git/index.lock\n  now");
+    }
+
+    #[test]
+    fn a_command_stays_whole_if_a_line_can_hold_it() {
+        let lines = |width| wrap("Keep it: `unhalt keep 7f3a`", width, "", "");
+        assert_eq!(lines(24), "Keep it:\n`unhalt keep 7f3a`");
+        assert_eq!(lines(16), "Keep it: `unhalt\nkeep 7f3a`");
     }
 }
