@@ -238,3 +238,14 @@ fn the_demo_needs_nothing_and_leaves_nothing() {
     assert_has(&world.unhalt(&["demo", "show", "7f3a"]).ok(), &["Safe to resume"]);
     assert!(!world.home.join(".cache").exists());
 }
+
+#[test]
+fn a_part_of_the_harnesss_name_names_its_one_unfinished_run() {
+    let world = World::new();
+    let session = world.session('1').prompt(TASK).save();
+    world.session('2').prompt(TASK).reply("Done.").save();
+    assert_eq!(world.json(&["show", "claude"])["id"], session.id());
+    world.session('3').prompt(TASK).save();
+    world.unhalt(&["show", "claude"]).exits(4);
+    world.unhalt(&["show", "gemini"]).exits(1);
+}

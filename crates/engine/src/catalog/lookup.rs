@@ -83,6 +83,11 @@ pub fn find<'m>(machine: &'m Machine, project: &Project, part: Option<&str>) -> 
             runs = anywhere;
         }
     }
+    if runs.is_empty() && !named(part) {
+        // The harness's name is a part of the id too, as `ralph` is of `ralph-loop:loop-1`.
+        runs = Catalog::of_project(machine, project).runs;
+        runs.retain(|run| run.id.contains(part) && !run.state().is_over());
+    }
     match Choice::among(runs) {
         // A state file's owner can be the session that it names, which this query left out.
         Some(Choice::One(run)) if run.summary.session.is_some() => {
