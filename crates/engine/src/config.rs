@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use unhalt_core::source::At;
-use unhalt_core::{Kind, Problem, Result, text};
+use unhalt_core::{Problem, Result, text};
 
 use crate::Machine;
 
@@ -22,9 +22,7 @@ impl Config {
         let mut config: Self = toml::from_str(&machine.source().text(&path)?).at(&path)?;
         if let Some(name) = &mut config.harness {
             name.make_ascii_lowercase();
-            let harnesses =
-                machine.formats.iter().filter(|format| format.info.kind == Kind::Harness);
-            let known: Vec<&str> = harnesses.map(|format| &*format.info.name).collect();
+            let known: Vec<&str> = machine.harnesses().map(|format| &*format.info.name).collect();
             if !known.contains(&&**name) {
                 let (name, known) = (text::excerpt(name, 60), known.join(", "));
                 let message =

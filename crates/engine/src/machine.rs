@@ -47,7 +47,6 @@ pub struct Machine {
     pub env: Environment,
     /// The folder that the command was called for, where `undo` will find what it changed.
     pub cwd: PathBuf,
-
     pub dirs: Dirs,
     pub disk: Disk,
     pub formats: Vec<Format>,

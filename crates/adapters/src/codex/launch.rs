@@ -1,8 +1,7 @@
 //! The commands that resume a thread or start one.
 
 use regex::{Captures, Regex};
-use unhalt_core::launch::is_uuid;
-use unhalt_core::launch::{Harness, Refusal};
+use unhalt_core::launch::{Harness, Refusal, is_uuid};
 use unhalt_core::{Delivery, Launch, Problem, Request, Result, Run};
 
 use super::NAME;

@@ -2,8 +2,7 @@
 //! drops messages from the conversation, but not from what happened.
 
 use serde::{Deserialize, Serialize};
-use unhalt_core::text::keep;
-use unhalt_core::text::shown;
+use unhalt_core::text::{keep, shown};
 use unhalt_core::{Cause, Ending, Result, Source, State, Timestamp};
 
 use super::call::Status;

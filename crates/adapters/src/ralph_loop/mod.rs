@@ -5,8 +5,7 @@ mod hook;
 #[cfg(test)]
 mod tests;
 
-use unhalt_core::launch::is_plain_id;
-use unhalt_core::launch::is_uuid;
+use unhalt_core::launch::{is_plain_id, is_uuid};
 use unhalt_core::summary::run_id;
 use unhalt_core::text::{keep, normalize, one_line};
 use unhalt_core::{
@@ -23,7 +22,6 @@ use crate::state_file::carry::{self, Part};
 use crate::state_file::{damaged, read_past_holes};
 
 const FILE: &str = ".claude/ralph-loop.local.md";
-/// The only harness that runs the hook, and its program.
 /// No session has this id, so a file that names it holds none.
 const NO_SESSION: &str = "unbound";
 /// For a loop that is made from a run with no limit or end of its own.

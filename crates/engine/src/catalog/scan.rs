@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-
 use unhalt_core::{Context, Location, Problem, Scope, Source, Summary, Want};
 
 use super::cache::{Cache, shards};
