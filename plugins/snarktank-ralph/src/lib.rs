@@ -54,7 +54,7 @@ impl Adapter for Ralph {
     }
 
     fn parse(&self, cx: &Context, file: &StateFile) -> Result<Option<Run>> {
-        let Some(prd) = Prd::parse(file)? else { return Ok(None) };
+        let Some(prd) = Prd::parse(cx.source, file)? else { return Ok(None) };
         let next = prd.next_story();
         let mut detail = Detail {
             plan: prd.stories.iter().map(Story::step).collect(),
@@ -162,6 +162,15 @@ mod tests {
         for (name, text) in [("prd.json", torn), ("prd.json", &wide), ("ralph/prd.json", "")] {
             let problem = read(&Ralph, &project(&[(name, text)])).unwrap_err();
             assert_eq!(problem.path, format!("/home/dev/project/{name}"));
+        }
+    }
+
+    #[test]
+    fn a_blank_prd_is_a_problem_only_beside_the_loops_log() {
+        for text in ["", "\0\0\0"] {
+            assert_eq!(read(&Ralph, &project(&[("prd.json", text)])), Ok(Vec::new()));
+            let with_log = project(&[("prd.json", text), ("progress.txt", "")]);
+            assert_eq!(read(&Ralph, &with_log).unwrap_err().path, "/home/dev/project/prd.json");
         }
     }
 

@@ -1,7 +1,7 @@
 //! `prd.json`. A model writes it, so a field of an unexpected type counts as missing.
 
 use serde_json::Value;
-use unhalt_plugin_sdk::{Problem, Result, StateFile, Step, StepStatus, jsonl, text};
+use unhalt_plugin_sdk::{Problem, Result, Source, StateFile, Step, StepStatus, jsonl, text};
 
 pub struct Prd {
     pub objective: Option<String>,
@@ -20,10 +20,10 @@ pub struct Story {
 
 impl Prd {
     /// `None` for a file of the same name that belongs to something else.
-    pub fn parse(file: &StateFile) -> Result<Option<Self>> {
+    pub fn parse(source: &dyn Source, file: &StateFile) -> Result<Option<Self>> {
         let prd: Value = match jsonl::parse_document(file.text.as_bytes()) {
             Ok(prd) => prd,
-            Err(error) if was_a_prd(file) => {
+            Err(error) if was_a_prd(source, file) => {
                 let message = format!("unreadable JSON ({error}); repair it, or save it as UTF-8");
                 return Err(Problem::new(&file.path, message));
             }
@@ -47,10 +47,12 @@ impl Prd {
     }
 }
 
-/// Whether a file that is no JSON lies in the loop's own folder, or has the keys of its stories.
-fn was_a_prd(file: &StateFile) -> bool {
+/// Whether a file that is no JSON lies in the loop's own folder, is blank beside the loop's log, or
+/// has the keys of its stories.
+fn was_a_prd(source: &dyn Source, file: &StateFile) -> bool {
     let text = text::printable(&file.text);
     file.path.ends_with("ralph/prd.json")
+        || text.trim().is_empty() && source.exists(&file.path.with_file_name("progress.txt"))
         || ["\"userStories\"", "\"passes\""].iter().any(|key| text.contains(key))
 }
 
