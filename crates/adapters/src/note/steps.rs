@@ -99,8 +99,20 @@ impl<'a> Steps<'a> {
             _ => half_ticked(block.text).or_else(|| wording::work_ahead(block.text)),
         };
         loose.first_open().or_else(|| {
-            let text = self.outline.all().filter(|block| !exempt(*block)).find_map(in_prose)?;
+            let text =
+                self.outside_reference().filter(|block| !exempt(*block)).find_map(in_prose)?;
             step(text, Some(false))
+        })
+    }
+
+    /// The blocks apart from the prose of sections that only explain, such as "Decisions".
+    fn outside_reference(&self) -> impl Iterator<Item = Block<'a>> {
+        let mut is_reference = false;
+        self.outline.all().filter(move |block| {
+            if let Some(level) = block.level() {
+                is_reference = level > 1 && wording::is_reference(&key(block.text));
+            }
+            !is_reference || self.holds(*block)
         })
     }
 

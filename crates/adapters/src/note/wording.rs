@@ -33,6 +33,14 @@ pub fn announces_loosely(name: &str) -> bool {
     LOOSE_LABELS.contains(&name)
 }
 
+/// Whether a heading, as [`key`] spells it, stands above reasons or directions, which are no work.
+pub fn is_reference(name: &str) -> bool {
+    let subjects = "decision decisions mistakes gotchas lessons learnings setup usage";
+    let phrases = ["dead ends", "how to build", "how to run", "how to test", "how to use"];
+    let has = |vocabulary| words(name).any(|word| is_among(word, vocabulary));
+    (has(subjects) || has_phrase(name, &phrases)) && !has("open pending needed")
+}
+
 /// Whether a text, as [`key`] spells it, holds one of these runs of whole words.
 pub fn has_phrase(text: &str, phrases: &[&str]) -> bool {
     let text = format!(" {text} ");
@@ -135,15 +143,17 @@ fn points_ahead(clause: &str) -> bool {
         "remain to",
         "remains to",
         "yet to",
-        "left to",
         "next step is",
     ];
     let leads_to_order = |part: &str| {
         let (first, rest) = part.split_once(' ').unwrap_or_default();
         is_among(first, "now next then please") && is_order(rest)
     };
+    // Neither "left to right" nor "left to the caller".
+    let is_left_to_do =
+        clause.split("left to ").skip(1).any(|rest| rest.starts_with("be ") || is_order(rest));
     clause.split(" and ").flat_map(|part| part.split(" but ")).any(leads_to_order)
-        || has_phrase(&clause, &phrases) && !is_negative(&clause)
+        || (has_phrase(&clause, &phrases) || is_left_to_do) && !is_negative(&clause)
 }
 
 /// Errs towards yes, so it suits only words that stand beside "none" or "done".
@@ -163,7 +173,8 @@ fn is_reservation(clause: &str) -> bool {
 
 /// "Test the parser" is one, and "test suite is green" is not.
 fn is_order(clause: &str) -> bool {
-    let reports = "is are was were has passes passed works complete completed done";
+    let reports =
+        "is are was were has passes passed succeeded succeeds works complete completed done";
     let mut words = words(clause);
     words.next().is_some_and(|verb| is_among(verb, ORDERS))
         && !words.take(2).any(|word| is_among(word, reports))
