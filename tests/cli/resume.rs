@@ -276,3 +276,12 @@ fn a_remembered_mode_ends_when_the_harnesss_own_option_sets_another() {
     assert_has(&resume(&[]).exits(4).stderr, &["--permissions"]);
     assert_eq!(world.launches().len(), 3);
 }
+
+#[test]
+fn a_wrong_harness_is_answered_with_those_that_can_start() {
+    let world = World::new();
+    for name in ["gemini", "handoff"] {
+        let refusal = world.unhalt(&["resume", "--in", name]).exits(2).stderr;
+        assert_has(&refusal, &["one of: claude-code, codex, gemini-cli, opencode."]);
+    }
+}

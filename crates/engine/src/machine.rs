@@ -82,11 +82,12 @@ impl Machine {
     }
 
     pub fn format(&self, name: &str) -> Result<&Format> {
-        self.formats.iter().find(|format| format.info.name == name).ok_or_else(|| {
-            let known: Vec<&str> = self.formats.iter().map(|format| &*format.info.name).collect();
-            Error::new(ErrorKind::Usage, format!("There is no harness `{name}`."))
-                .hint(format!("Choose one of: {}.", known.join(", ")))
-        })
+        named(self.formats.iter(), name)
+    }
+
+    /// The format of that name, if it has a program in which work can go on.
+    pub fn startable(&self, name: &str) -> Result<&Format> {
+        named(self.formats.iter().filter(|format| format.info.program.is_some()), name)
     }
 
     pub fn harnesses(&self) -> impl Iterator<Item = &Format> + Clone {
@@ -118,6 +119,14 @@ impl Machine {
             format.info.program.as_ref().is_some_and(|program| self.which(program).is_some())
         })
     }
+}
+
+fn named<'a>(formats: impl Iterator<Item = &'a Format> + Clone, name: &str) -> Result<&'a Format> {
+    formats.clone().find(|format| format.info.name == name).ok_or_else(|| {
+        let known: Vec<&str> = formats.map(|format| &*format.info.name).collect();
+        Error::new(ErrorKind::Usage, format!("There is no harness `{name}`."))
+            .hint(format!("Choose one of: {}.", known.join(", ")))
+    })
 }
 
 /// This process's own environment.

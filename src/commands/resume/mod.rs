@@ -84,7 +84,7 @@ fn access() -> impl TypedValueParser<Value = Access> {
 }
 
 pub fn run(app: &App, args: Args) -> Result<ExitCode> {
-    args.harness.as_deref().map(|name| app.machine.format(name)).transpose()?;
+    args.harness.as_deref().map(|name| app.machine.startable(name)).transpose()?;
     let options = Options {
         fresh: args.fresh,
         harness: args.harness,
