@@ -80,9 +80,16 @@ pub fn notice(message: &str) {
 }
 
 pub fn print_error(error: &Error) {
-    let _ = write!(io::stderr(), "{} ", style("unhalt:").for_stderr().red().bold());
-    notice(&error.message);
-    error.hint.iter().flat_map(|hint| hint.lines()).for_each(|line| notice(&format!("  {line}")));
+    const NAME: &str = "unhalt:";
+    // A log or a script gets each line whole.
+    let fill = |text: &str, first: &str| match io::stderr().is_terminal() {
+        true => wrap(&text::shown(text, usize::MAX), width(), first, "  "),
+        false => format!("{first}{text}"),
+    };
+    let _ = write!(io::stderr(), "{}", style(NAME).for_stderr().red().bold());
+    let message = fill(&error.message, &format!("{NAME} "));
+    notice(message.strip_prefix(NAME).unwrap_or(&message));
+    error.hint.iter().flat_map(|hint| hint.lines()).for_each(|line| notice(&fill(line, "  ")));
 }
 
 /// The closing line that names the command to type.

@@ -146,6 +146,6 @@ fn a_question_holds_up_no_other_writer_and_loses_nothing_of_theirs() {
     let saved = world.read(".claude-state.md");
 
     asking.answer("Replace it", "y\r");
-    asking.shows("has changed since it was read");
+    assert_has(&asking.shows("Nothing was written."), &["changed"]);
     assert_eq!(world.read(".claude-state.md"), saved);
 }

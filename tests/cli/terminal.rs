@@ -74,5 +74,14 @@ fn a_harness_that_is_slow_to_tell_its_permissions_gets_a_spinner() {
     let terminal = world.on_terminal(&["resume", "--yes", "--permissions", "ask"]);
     terminal.shows("Checking the harness's permissions");
     world.write(world.home.join("stop"), "");
-    terminal.shows("shows no agent");
+    terminal.shows("--in HARNESS");
+}
+
+#[test]
+fn an_error_is_wrapped_on_a_terminal_only() {
+    let world = World::new();
+    world.session('1').prompt(TASK).limit(7200).save();
+    let longest = |text: &str| text.lines().map(console::measure_text_width).max().unwrap();
+    assert!(longest(&world.on_terminal(&["resume"]).shows("elsewhere now.")) <= 80);
+    assert!(longest(&world.unhalt(&["resume"]).exits(4).stderr) > 80);
 }
