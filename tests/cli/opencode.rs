@@ -140,3 +140,18 @@ fn each_refusal_names_a_way_out_that_works() {
     assert_has(&resume(&["--permissions", "bypass"]).exits(4).stderr, &["-- --agent NAME"]);
     resume(&["--permissions", "bypass", "--", "--agent", "reviewer"]).ok();
 }
+
+#[test]
+fn a_kept_copy_goes_on_with_the_same_agent() {
+    let world = World::new();
+    let database = database(&world, "opencode.db");
+    ask(&database, "ses_here", &world.project);
+    let asked = json!({"role": "user", "agent": "reviewer"}).to_string();
+    database.execute("UPDATE message SET data = ?", [asked]).unwrap();
+    world.unhalt(&["keep"]).ok();
+    let path = database.path().unwrap().to_owned();
+    drop(database);
+    fs::remove_file(path).unwrap();
+    let command = &world.json(&["show", "ses_here"])["command"];
+    assert_eq!(command["argv"], json!(["opencode", "--agent", "reviewer"]));
+}

@@ -1,7 +1,7 @@
 //! Looks over the machine: the harnesses, what is set up in them, and what needs attention.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -16,7 +16,7 @@ use crate::catalog::{Catalog, Found, Query};
 use crate::examine::inspect;
 use crate::install::{Action, Plan, Skill, is_in_use};
 use crate::machine::Format;
-use crate::patience::wait_until;
+use crate::patience::ask;
 use crate::project::real;
 use crate::{Machine, Project, Result, kept};
 
@@ -222,20 +222,10 @@ impl Doctor<'_> {
 /// Some harnesses write to their folders even for this, so they are given a temporary one.
 fn version(program: &Path, setup: &Setup) -> Option<String> {
     let folder = tempfile::tempdir().ok()?;
-    let output = tempfile::NamedTempFile::new().ok()?;
-    let mut child = Command::new(program)
-        .arg("--version")
-        .current_dir(folder.path())
-        .envs(setup.folder_variables.iter().map(|name| (name, real(folder.path()))))
-        .stdin(Stdio::null())
-        .stdout(output.reopen().ok()?)
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
-    if !wait_until(VERSION_PATIENCE, || !matches!(child.try_wait(), Ok(None))) {
-        child.kill().and_then(|()| child.wait()).ok()?;
-    }
-    let printed = std::fs::read_to_string(output.path()).ok()?;
+    let mut command = Command::new(program);
+    command.arg("--version").current_dir(folder.path());
+    command.envs(setup.folder_variables.iter().map(|name| (name, real(folder.path()))));
+    let printed = ask(&mut command, VERSION_PATIENCE).ok()?.stdout;
     let is_version =
         |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
     printed.split_whitespace().find(is_version).map(|word| excerpt(word, 40))

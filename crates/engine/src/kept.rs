@@ -158,7 +158,7 @@ fn copy_of(
     );
     detail.notes.insert(0, Note::new("From a kept copy", note));
 
-    let summary = Summary { path, owner: Vec::new(), private: Default::default(), ..summary };
+    let summary = Summary { path, owner: Vec::new(), ..summary };
     let mut copy = serde_json::to_value(Run { summary, detail })?;
     text::show_all(&mut copy, text::KEPT_CHARS);
     Ok(copy)

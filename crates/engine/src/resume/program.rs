@@ -1,14 +1,18 @@
 //! A plan's program, as it is installed.
 
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use unhalt_core::Launch;
 use unhalt_core::launch::Harness;
 
 use super::Plan;
+use crate::patience::{Answer, ask};
 use crate::{Error, Machine, Result};
+
+/// A harness may install packages before its first answer.
+const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Program<'a> {
     pub path: PathBuf,
@@ -42,19 +46,16 @@ impl<'a> Program<'a> {
 
 impl Harness for Program<'_> {
     fn ask(&self, launch: &Launch, args: &[&str]) -> Result<String, String> {
-        let answer = || {
-            // A JavaScript program may end before it has written all of a long text to a pipe.
-            let mut file = tempfile::tempfile()?;
-            let ended = self.command(launch).args(args).stdout(file.try_clone()?).output()?;
-            if !ended.status.success() {
-                let why = String::from_utf8_lossy(&ended.stderr);
-                return Err(std::io::Error::other(format!("{} {}", ended.status, why.trim())));
+        let why = match ask(self.command(launch).args(args), PATIENCE) {
+            Ok(Answer { status: Some(status), stdout, .. }) if status.success() => {
+                return Ok(stdout);
             }
-            let mut bytes = Vec::new();
-            file.rewind()?;
-            file.read_to_end(&mut bytes)?;
-            Ok(String::from_utf8_lossy(&bytes).into())
+            Ok(Answer { status: Some(status), stderr, .. }) => {
+                format!("{status} {}", stderr.trim())
+            }
+            Ok(_) => format!("no answer in {} seconds", PATIENCE.as_secs()),
+            Err(error) => error.to_string(),
         };
-        answer().map_err(|why| format!("`{} {}` failed ({why})", launch.argv[0], args.join(" ")))
+        Err(format!("`{} {}` failed ({why})", launch.argv[0], args.join(" ")))
     }
 }
