@@ -15,8 +15,13 @@ const NO_BREAK_SPACE: char = '\u{a0}';
 /// The text without what editors and browsers add: no byte order mark, LF for CRLF and CR, and
 /// plain spaces in the indentation and markers that a line starts with.
 pub fn normalize(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}');
+    // Nearly every text is plain already.
+    if !text.contains('\r') && !text.contains(NO_BREAK_SPACE) {
+        return text.into();
+    }
     let mut plain = String::with_capacity(text.len());
-    for line in exact_lines(text.trim_start_matches('\u{feff}')) {
+    for line in exact_lines(text) {
         let content = line.trim_end_matches(['\r', '\n']);
         let (markers, rest) = content.split_at(markers_len(content));
         plain.extend(markers.chars().map(|c| if c == NO_BREAK_SPACE { ' ' } else { c }));

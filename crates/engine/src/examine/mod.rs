@@ -51,19 +51,15 @@ pub fn examine_for<'m>(
     let own_dir = &found.summary.dir;
     let dir = options.elsewhere.as_ref().filter(|_| !own_dir.is_dir()).unwrap_or(own_dir).clone();
     let project = Project::around(&dir);
-    let (inspected, neighbours) = rayon::join(
-        || {
-            let site = git::Site::open(&dir);
-            let run = inspect(machine, &found)?;
-            let (drift, jobs) = rayon::join(
-                || git::drift(&run, site),
-                || Processes::new(&machine.env).jobs(&run, &found.owner),
-            );
-            Result::<_>::Ok((run, drift, jobs))
-        },
-        || Neighbours::of(machine, &project, &found),
+    let (inspected, (site, neighbours)) = rayon::join(
+        || inspect(machine, &found),
+        || (git::Site::open(&dir), Neighbours::of(machine, &project, &found)),
     );
-    let (mut run, drift, mut jobs) = inspected?;
+    let mut run = inspected?;
+    let (drift, mut jobs) = rayon::join(
+        || git::drift(&run, site),
+        || Processes::new(&machine.env).jobs(&run, &found.owner),
+    );
     let companions = neighbours.companions();
     for companion in &companions {
         take_in(machine, companion, &mut run.detail);
