@@ -145,7 +145,7 @@ pub fn opencode(world: &World, count: usize) {
     let path = world.write(world.home.join(".local/share/opencode/opencode.db"), "");
     let database = rusqlite::Connection::open(path).unwrap();
     let schema = "PRAGMA journal_mode = WAL;
-        CREATE TABLE session (id TEXT PRIMARY KEY, project_id, parent_id, directory, title, version, revert, time_created, time_updated, time_archived);
+        CREATE TABLE session (id TEXT PRIMARY KEY, project_id, parent_id, directory, title, version, revert, permission, time_created, time_updated, time_archived);
         CREATE TABLE message (id TEXT PRIMARY KEY, session_id, time_created, data);
         CREATE TABLE part (id TEXT PRIMARY KEY, message_id, session_id, data);
         CREATE TABLE todo (session_id, position, content, status, PRIMARY KEY (session_id, position));
@@ -158,8 +158,7 @@ pub fn opencode(world: &World, count: usize) {
     let start = AT.parse::<jiff::Timestamp>().unwrap().as_millisecond();
     for run in 0..count {
         let (session, dir) = (format!("ses_{run:08}"), project(world, run));
-        let sql =
-            "INSERT INTO session VALUES (?1, 'p', NULL, ?2, 'Title', '1.19.5', NULL, ?3, ?3, NULL)";
+        let sql = "INSERT INTO session VALUES (?1, 'p', NULL, ?2, 'Title', '1.19.5', NULL, NULL, ?3, ?3, NULL)";
         database.execute(sql, (&session, dir.to_str(), start)).unwrap();
         for turn in 0..=10 {
             let (id, at) = (format!("{session}_{turn:02}"), start + turn);
