@@ -67,7 +67,6 @@ fn answer(
     from_plugin: bool,
 ) -> Result<Option<Message>> {
     let app = &App::new(Global { dir: global.dir.clone().or(call.dir.clone()), ..global })?;
-
     if from_plugin && is_installed(app, event) {
         return Ok(None);
     }

@@ -5,8 +5,8 @@ use unhalt_core::facts::{EditState, Process};
 use unhalt_core::{
     Call, Cause, Check, Child, Code, Note, Outcome, Report, State, Step, StepStatus, Verdict, text,
 };
-use unhalt_engine::doctor::EXPIRY_WARNING;
 use unhalt_engine::examine::Examined;
+use unhalt_engine::expiry::EXPIRY_WARNING;
 
 use super::{next_command, path, progress, state_style, tokens, typed_id, why};
 use crate::app::App;

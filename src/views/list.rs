@@ -8,7 +8,7 @@ use unhalt_engine::catalog::{Found, ShortIds, without_companions};
 use unhalt_engine::expiry;
 use unhalt_engine::processes::Processes;
 
-use super::{can_go_on, next_command, path, progress, state_style, typed_id, why};
+use super::{next_command, path, progress, state_style, typed_id, why};
 use crate::app::App;
 use crate::terminal::{self, Cell, Table};
 
@@ -60,7 +60,7 @@ pub fn render(app: &App, runs: &[&Found], ids: &ShortIds, layout: &Layout) -> St
     if let Some(warning) = deletion_warning(app, runs, ids) {
         out.push(style(terminal::wrap(&warning, width, "  ", "  ")).yellow().to_string());
     }
-    let first = rows.iter().find(|run| can_go_on(run.state())).unwrap_or(&rows[0]);
+    let first = rows.iter().find(|run| run.state().can_go_on()).unwrap_or(&rows[0]);
     let id = typed_id(ids, first);
     // A spent loop needs a new limit, and only its detail says which.
     let is_spent_loop = !first.is_session() && first.summary.ending.cause == Some(Cause::Budget);
@@ -78,9 +78,7 @@ fn leading<'a, 'm>(app: &App, runs: &[&'a Found<'m>], layout: &Layout) -> Vec<&'
     let (now, project) = (app.machine.now(), app.project());
     let mut rows = runs.to_vec();
     rows.retain(|run| layout.unfolded || run.is_break(now));
-    rows.sort_by_cached_key(|run| {
-        (!run.is_break(now), project.worktree_of(&run.summary.dir) != Some(&project.root))
-    });
+    rows.sort_by_cached_key(|run| (!run.is_break(now), !project.is_here(&run.summary.dir)));
     match &rows[..] {
         _ if layout.unfolded => rows,
         [] => without_companions(runs).take(LEADING_OTHERS).collect(),

@@ -68,10 +68,6 @@ fn state_style(run: &Found, state: State) -> Style {
     }
 }
 
-fn can_go_on(state: State) -> bool {
-    state.is_resumable() || state == State::Stalled
-}
-
 /// A run's short id as one word for a shell, since it can come from a file's name.
 fn typed_id(ids: &ShortIds, run: &Found) -> String {
     command_line(&[ids.of(run)])
@@ -81,7 +77,7 @@ fn typed_id(ids: &ShortIds, run: &Found) -> String {
 fn next_command(app: &App, run: &Found, state: State, id: &str) -> String {
     let is_limited = run.summary.ending.resets_at.is_some_and(|at| at > app.machine.now());
     let take_over = if state == State::Stalled { " --take-over" } else { "" };
-    if !can_go_on(state) {
+    if !state.can_go_on() {
         return crate::terminal::next(&format!("unhalt show {id}"));
     }
     let command = |more: &str| format!("unhalt resume {id}{take_over}{more}");

@@ -1,6 +1,6 @@
 //! A plan that is read from a file, in memory that does not grow with the file.
 
-use crate::{Note, Progress, Step, StepStatus};
+use crate::{Note, Progress, Step};
 
 /// How many done steps a plan keeps, and how many others.
 pub const KEPT_STEPS: usize = 10_000;
@@ -34,8 +34,7 @@ impl FromIterator<Step> for Plan {
     fn from_iter<T: IntoIterator<Item = Step>>(steps: T) -> Self {
         let mut plan = Self::default();
         for step in steps {
-            let count =
-                if step.status == StepStatus::Done { &mut plan.done } else { &mut plan.open };
+            let count = if step.is_done() { &mut plan.done } else { &mut plan.open };
             *count += 1;
             plan.steps.extend((*count <= KEPT_STEPS).then_some(step));
         }
@@ -46,6 +45,7 @@ impl FromIterator<Step> for Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::StepStatus;
 
     #[test]
     fn the_next_step_is_kept_behind_any_number_of_done_ones() {

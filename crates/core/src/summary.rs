@@ -45,6 +45,11 @@ impl State {
         matches!(self, Self::Interrupted | Self::Stalled)
     }
 
+    /// It can be resumed, if need be by taking it over.
+    pub fn can_go_on(self) -> bool {
+        self.is_resumable() || self == Self::Stalled
+    }
+
     pub fn has_work(self) -> bool {
         !self.is_over() && self != Self::Unknown
     }

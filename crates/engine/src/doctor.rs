@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -14,14 +14,13 @@ use unhalt_core::{Problem, State};
 
 use crate::catalog::{Catalog, Found, Query};
 use crate::examine::inspect;
+use crate::expiry::EXPIRY_WARNING;
 use crate::install::{Action, Plan, Skill, is_in_use};
 use crate::machine::Format;
 use crate::patience::ask;
 use crate::project::real;
 use crate::{Machine, Project, Result, kept};
 
-/// A transcript that will be deleted within this time is worth a warning.
-pub const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 const VERSION_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, JsonSchema)]

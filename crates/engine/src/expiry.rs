@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use unhalt_core::State;
 
 use crate::catalog::Found;
-use crate::doctor::EXPIRY_WARNING;
 use crate::{Machine, kept};
+
+/// A transcript that will be deleted within this time is worth a warning.
+pub const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// Each with its time, soonest first. A run that is dismissed, or has a kept copy, is not at risk.
 pub fn at_risk<'a, 'm>(

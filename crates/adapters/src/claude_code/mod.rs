@@ -34,7 +34,7 @@ use std::path::{Path, PathBuf};
 use jiff::SignedDuration;
 use unhalt_core::{
     Adapter, Context, Detail, Info, Kind, Launch, Location, Request, Result, Resumption, Run,
-    Scope, Summary, Via,
+    Scope, Summary,
 };
 
 pub(crate) use self::folders::config as config_dir;
@@ -111,8 +111,7 @@ impl Adapter for ClaudeCode {
     }
 
     fn resume(&self, _cx: &Context, run: &Run, request: &Request) -> Result<Resumption> {
-        let via = Via::Command(launch::resume(&run.summary.native_id, request));
-        Ok(Resumption { via, ..Resumption::default() })
+        Ok(launch::resume(&run.summary.native_id, request).into())
     }
 
     fn start(&self, _cx: &Context, request: &Request) -> Result<Option<Launch>> {

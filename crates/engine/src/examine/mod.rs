@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use unhalt_core::facts::{Facts, Owner};
 use unhalt_core::report::Command;
-use unhalt_core::{Report, Run, State, judge, text};
+use unhalt_core::{Report, Run, judge, text};
 
 use self::neighbours::{Neighbours, take_in};
 use crate::catalog::Found;
@@ -83,7 +83,7 @@ pub fn examine_for<'m>(
     let last_harness = neighbours.last_harness();
     let mut examined =
         Examined { found, run, report, dir, orphans: jobs, companions, last_harness };
-    if examined.report.listing.resumable || examined.report.listing.state == State::Stalled {
+    if examined.report.listing.state.can_go_on() {
         examined.report.command = Plan::make(machine, &examined, options)
             .ok()
             .map(|plan| command(&plan.launch.argv, &plan.dir));
